@@ -1,0 +1,27 @@
+export CGO_ENABLED = 0
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build test race lint e2e tools bench
+
+build:
+	go build -o bin/usher ./cmd/usher
+
+test:
+	go test ./...
+
+race:
+	CGO_ENABLED=1 go test -race ./internal/...
+
+lint:
+	go vet -tags e2e ./...
+	golangci-lint run
+
+# The end-to-end tests drive the real binary against real servers.
+e2e: build tools
+	USHER=$(CURDIR)/bin/usher go test -tags e2e -count=1 -p 1 -timeout 30m ./test/e2e/...
+
+tools:
+	.ci/install
+
+bench:
+	go test -run '^$$' -bench . -benchmem ./...

@@ -1,0 +1,10 @@
+// Usher tells whether a workload gets into a Kubernetes cluster, why, and whether it will run once in.
+package main
+
+import (
+	"os"
+
+	"github.com/usher/usher/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

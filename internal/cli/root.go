@@ -1,0 +1,83 @@
+// Package cli is usher's command line: flags in, exit code out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/diag"
+)
+
+// exitCode ends a command that has already said all there is to say. Any other error means that
+// usher could not do the job.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+const (
+	exitFindings exitCode = 1
+	exitUnable   exitCode = 2
+)
+
+// Main runs the process's command line and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run runs one command line and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
+		return int(code)
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	for _, fault := range diag.Errors(err) {
+		fmt.Fprintln(stderr, "error:", diag.Printable(fault.Error()))
+	}
+	return int(exitUnable)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "usher",
+		Short:         "Tell whether a workload gets into a Kubernetes cluster, why, and whether it will run",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
+	})
+	addGroup(root, "Policy as code", policyCommands())
+	addGroup(root, "The explainer", explainerCommands())
+	addGroup(root, "In the cluster", serverCommands())
+	root.AddCommand(queryCommands()...)
+	root.AddCommand(newVersionCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
+	if len(commands) > 0 {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	}
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}

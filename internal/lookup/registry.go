@@ -1,0 +1,27 @@
+package lookup
+
+import (
+	"context"
+
+	"github.com/usher/usher/internal/value"
+)
+
+// Registry reads images.
+type Registry interface {
+	// Inspect returns what policies know as image data: image, resolvedImage, registry, repository,
+	// identifier, manifest, manifestList and configData.
+	Inspect(ctx context.Context, image Image) (*value.Value, error)
+}
+
+// Image is a reference, with the means to pull it.
+type Image struct {
+	Reference   string
+	Credentials Credentials
+}
+
+// Credentials says how to sign in to a registry.
+type Credentials struct {
+	Secrets       []string // pull secrets, as "name" or "namespace/name"
+	Providers     []string
+	AllowInsecure bool
+}

@@ -1,0 +1,113 @@
+package value
+
+import "slices"
+
+// Strings makes a list of strings.
+func Strings(texts ...string) *Value {
+	items := make([]*Value, len(texts))
+	for i, text := range texts {
+		items[i] = String(text)
+	}
+	return List(items...)
+}
+
+// MapOfLast makes a map from fields whose keys may repeat. A key keeps its first place and its
+// last value. The map owns the slice from then on.
+func MapOfLast(fields ...Field) *Value {
+	places := make(map[string]int, len(fields))
+	kept := fields[:0]
+	for _, field := range fields {
+		if place, seen := places[field.Key]; seen {
+			kept[place] = field
+		} else {
+			places[field.Key] = len(kept)
+			kept = append(kept, field)
+		}
+	}
+	return Map(kept...)
+}
+
+// WithFields is a map of other fields at v's position.
+func (v *Value) WithFields(fields []Field) *Value { return Map(fields...).Placed(v.Position()) }
+
+// WithItems is a list of other items at v's position.
+func (v *Value) WithItems(items []*Value) *Value { return List(items...).Placed(v.Position()) }
+
+// With is the map with one field set; a new key goes last. Anything but a map counts as an empty one.
+func (v *Value) With(key string, child *Value) *Value {
+	old := v.Fields()
+	place := v.IndexOf(key)
+	if place < 0 {
+		fields := make([]Field, len(old)+1)
+		fields[copy(fields, old)] = Field{Key: key, Value: child}
+		return v.WithFields(fields)
+	}
+	if old[place].Value == child {
+		return v
+	}
+	fields := slices.Clone(old)
+	fields[place].Value = child
+	return v.WithFields(fields)
+}
+
+// WithAt sets the field that the keys lead to, making the maps on the way.
+func (v *Value) WithAt(keys []string, child *Value) *Value {
+	if len(keys) == 0 {
+		return child
+	}
+	return v.With(keys[0], v.Get(keys[0]).WithAt(keys[1:], child))
+}
+
+// Without is the map without a key.
+func (v *Value) Without(key string) *Value {
+	place := v.IndexOf(key)
+	if place < 0 {
+		return v
+	}
+	return v.WithFields(slices.Delete(slices.Clone(v.Fields()), place, place+1))
+}
+
+// Rebuilt replaces each child of a map or list by edit's answer, and drops those for which that is
+// nil. A list's items have the key "". When nothing changes, v itself is returned.
+func (v *Value) Rebuilt(edit func(key string, child *Value) *Value) *Value {
+	if fields, changed := rebuild(v.Fields(), func(field Field) (Field, bool) {
+		field.Value = edit(field.Key, field.Value)
+		return field, field.Value != nil
+	}); changed {
+		return v.WithFields(fields)
+	}
+	if items, changed := rebuild(v.Items(), func(item *Value) (*Value, bool) {
+		item = edit("", item)
+		return item, item != nil
+	}); changed {
+		return v.WithItems(items)
+	}
+	return v
+}
+
+func rebuild[T comparable](children []T, edit func(T) (T, bool)) (rebuilt []T, changed bool) {
+	for i, child := range children {
+		edited, keep := edit(child)
+		if !changed && (!keep || edited != child) {
+			rebuilt, changed = append(make([]T, 0, len(children)), children[:i]...), true
+		}
+		if changed && keep {
+			rebuilt = append(rebuilt, edited)
+		}
+	}
+	return rebuilt, changed
+}
+
+// WithoutNulls drops every null field at any depth, as the API server does. Null list items stay.
+func (v *Value) WithoutNulls() *Value {
+	if v.Len() == 0 {
+		return v
+	}
+	isMap := v.Kind() == KindMap
+	return v.Rebuilt(func(_ string, child *Value) *Value {
+		if isMap && child.IsNull() {
+			return nil
+		}
+		return child.WithoutNulls()
+	})
+}
