@@ -40,463 +40,135 @@ linters:
               desc: usher is written independently of Kyverno
         diag:
           files: ["**/internal/diag/**", "!$test"]
-          list-mode: lax
-          deny: &layers [{pkg: github.com/usher/usher/internal/, desc: it is not in an earlier layer}]
-          allow:
-            - github.com/usher/usher/internal/diag
+          allow: [&diag github.com/usher/usher/internal/diag]
+          <<: &layered
+            list-mode: lax
+            deny: [{pkg: github.com/usher/usher/internal/, desc: it is not in an earlier layer}]
         value:
+          <<: *layered
           files: ["**/internal/value/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
+          allow: [*diag,
+            &value github.com/usher/usher/internal/value]
         budget:
+          <<: *layered
           files: ["**/internal/budget/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/budget
+          allow: [*diag,
+            &budget github.com/usher/usher/internal/budget]
         kube:
+          <<: *layered
           files: ["**/internal/kube/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
+          allow: [*diag, *value, *budget,
+            &kube github.com/usher/usher/internal/kube]
         manifest:
+          <<: *layered
           files: ["**/internal/manifest/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/manifest
+          allow: [*diag, *value, *budget,
+            &manifest github.com/usher/usher/internal/manifest]
         api:
+          <<: *layered
           files: ["**/internal/api/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/api
+          allow: [*diag, *value, *budget,
+            &api github.com/usher/usher/internal/api]
         result:
+          <<: *layered
           files: ["**/internal/result/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
+          allow: [*diag, *value, *budget, *kube, *manifest, *api,
+            &result github.com/usher/usher/internal/result]
         lookup:
+          <<: *layered
           files: ["**/internal/lookup/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/lookup
+          allow: [*diag, *value, *budget, *kube, *manifest, *api,
+            &lookup github.com/usher/usher/internal/lookup]
         lang:
+          <<: *layered
           files: ["**/internal/lang/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup,
+            &lang github.com/usher/usher/internal/lang]
         security:
+          <<: *layered
           files: ["**/internal/security/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang,
+            &security github.com/usher/usher/internal/security]
         match:
+          <<: *layered
           files: ["**/internal/match/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/match
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang,
+            &match github.com/usher/usher/internal/match]
         policy:
+          <<: *layered
           files: ["**/internal/policy/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match,
+            &policy github.com/usher/usher/internal/policy]
         engine:
+          <<: *layered
           files: ["**/internal/engine/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy,
+            &engine github.com/usher/usher/internal/engine]
         admission:
+          <<: *layered
           files: ["**/internal/admission/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine,
+            &admission github.com/usher/usher/internal/admission]
         lint:
+          <<: *layered
           files: ["**/internal/lint/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/lint
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine,
+            &lint github.com/usher/usher/internal/lint]
         builtin:
+          <<: *layered
           files: ["**/internal/builtin/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/builtin
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine,
+            &builtin github.com/usher/usher/internal/builtin]
         diagnose:
+          <<: *layered
           files: ["**/internal/diagnose/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin,
+            &diagnose github.com/usher/usher/internal/diagnose]
         cluster:
+          <<: *layered
           files: ["**/internal/cluster/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose,
+            &cluster github.com/usher/usher/internal/cluster]
         image:
+          <<: *layered
           files: ["**/internal/image/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/image
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose,
+            &image github.com/usher/usher/internal/image]
         source:
+          <<: *layered
           files: ["**/internal/source/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/source
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose,
+            &source github.com/usher/usher/internal/source]
         report:
+          <<: *layered
           files: ["**/internal/report/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
-            - github.com/usher/usher/internal/image
-            - github.com/usher/usher/internal/source
-            - github.com/usher/usher/internal/report
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+            &report github.com/usher/usher/internal/report]
         fix:
+          <<: *layered
           files: ["**/internal/fix/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
-            - github.com/usher/usher/internal/image
-            - github.com/usher/usher/internal/source
-            - github.com/usher/usher/internal/fix
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+            &fix github.com/usher/usher/internal/fix]
         testrun:
+          <<: *layered
           files: ["**/internal/testrun/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
-            - github.com/usher/usher/internal/image
-            - github.com/usher/usher/internal/source
-            - github.com/usher/usher/internal/testrun
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+            &testrun github.com/usher/usher/internal/testrun]
         webhook:
+          <<: *layered
           files: ["**/internal/webhook/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
-            - github.com/usher/usher/internal/image
-            - github.com/usher/usher/internal/source
-            - github.com/usher/usher/internal/webhook
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+            &webhook github.com/usher/usher/internal/webhook]
         controller:
+          <<: *layered
           files: ["**/internal/controller/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
-            - github.com/usher/usher/internal/image
-            - github.com/usher/usher/internal/source
-            - github.com/usher/usher/internal/controller
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+            &controller github.com/usher/usher/internal/controller]
         server:
+          <<: *layered
           files: ["**/internal/server/**", "!$test"]
-          list-mode: lax
-          deny: *layers
-          allow:
-            - github.com/usher/usher/internal/diag
-            - github.com/usher/usher/internal/value
-            - github.com/usher/usher/internal/budget
-            - github.com/usher/usher/internal/kube
-            - github.com/usher/usher/internal/manifest
-            - github.com/usher/usher/internal/api
-            - github.com/usher/usher/internal/result
-            - github.com/usher/usher/internal/lookup
-            - github.com/usher/usher/internal/lang
-            - github.com/usher/usher/internal/security
-            - github.com/usher/usher/internal/match
-            - github.com/usher/usher/internal/policy
-            - github.com/usher/usher/internal/engine
-            - github.com/usher/usher/internal/admission
-            - github.com/usher/usher/internal/lint
-            - github.com/usher/usher/internal/builtin
-            - github.com/usher/usher/internal/diagnose
-            - github.com/usher/usher/internal/cluster
-            - github.com/usher/usher/internal/image
-            - github.com/usher/usher/internal/source
-            - github.com/usher/usher/internal/report
-            - github.com/usher/usher/internal/fix
-            - github.com/usher/usher/internal/testrun
-            - github.com/usher/usher/internal/webhook
-            - github.com/usher/usher/internal/controller
-            - github.com/usher/usher/internal/server
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *report, *fix, *testrun, *webhook, *controller,
+            &server github.com/usher/usher/internal/server]
   exclusions:
     presets: [std-error-handling]
 
