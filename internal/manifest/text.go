@@ -1,0 +1,68 @@
+package manifest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/usher/usher/internal/diag"
+)
+
+// ReadText reads a whole file, or stdin for "-". A byte order mark says how it is encoded.
+func ReadText(path string, stdin io.Reader) (string, error) {
+	file, err := (&Loader{Stdin: stdin}).open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(asUTF8(file))
+	return string(text), fileFault(path, err)
+}
+
+func asUTF8(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
+func (l *Loader) open(path string) (io.ReadCloser, error) {
+	switch {
+	case path == "-" && l.Stdin == nil:
+		return nil, errors.New("standard input cannot be read here")
+	case path == "-":
+		return io.NopCloser(l.Stdin), nil
+	case isURL(path) && l.Open == nil:
+		return nil, fileFault(path, errors.New("a URL cannot be read here"))
+	case isURL(path):
+		body, err := l.Open(path)
+		return body, fileFault(path, err)
+	}
+	file, err := os.Open(path)
+	return file, fileFault(path, err)
+}
+
+func isURL(path string) bool {
+	return strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://")
+}
+
+// nameOf is what positions call a path.
+func nameOf(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}
+
+// fileFault names the file once, without the system call. It is nil when err is.
+func fileFault(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if system, is := errors.AsType[*fs.PathError](err); is {
+		err = system.Err
+	}
+	return faultAt(diag.InFile(nameOf(path)), err)
+}
