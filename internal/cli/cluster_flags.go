@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/cluster"
+)
+
+// clusterFlags chooses a cluster as kubectl does.
+type clusterFlags struct {
+	kubeconfig, context string
+}
+
+func (f *clusterFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config)")
+	command.Flags().StringVar(&f.context, "context", "", "the kubeconfig's context to use, by `name`")
+}
+
+// given reports whether the user named a cluster.
+func (f *clusterFlags) given() bool { return f.kubeconfig != "" || f.context != "" }
+
+func (f *clusterFlags) connect() (*cluster.Client, error) {
+	return cluster.Connect(f.kubeconfig, f.context)
+}
+
+// addAllowHTTPFlag adds --allow-http, whose entries go to cluster.NewOutbound.
+func addAllowHTTPFlag(command *cobra.Command, hosts *[]string) {
+	command.Flags().StringSliceVar(hosts, "allow-http", nil, "a `host` that policies may call: NAME, *.DOMAIN or IP, with an optional :PORT, or a CIDR range")
+}

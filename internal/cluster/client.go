@@ -1,0 +1,198 @@
+// Package cluster talks to an API server, and to the services that policies call. Objects are
+// values on both ways, so it needs none of client-go's typed clients, whose scheme every run of the
+// command line would pay for.
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/value"
+)
+
+// Errors that callers tell apart with errors.Is, beside lookup.ErrNotFound. The predicates of
+// apimachinery's errors package work too.
+var (
+	ErrNoCluster = errors.New("no cluster is configured")
+	ErrForbidden = errors.New("forbidden")
+	ErrTooLarge  = fmt.Errorf("the reply is larger than %d MiB", lookup.LargestReply>>20)
+)
+
+const mostRetries = 5
+
+// Client is one identity's connection to an API server. It is safe for concurrent use.
+type Client struct {
+	http      *http.Client
+	server    *url.URL
+	namespace string
+	discovery discovery
+}
+
+var _ lookup.Cluster = (*Client)(nil)
+
+// Connect finds a cluster as kubectl does: the named file, else $KUBECONFIG, else ~/.kube/config,
+// else the pod's ServiceAccount. It sends nothing yet.
+func Connect(kubeconfig, contextName string) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("%w; give --kubeconfig or set KUBECONFIG", ErrNoCluster)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
+	}
+	client, err := New(config)
+	if err != nil {
+		return nil, err
+	}
+	client.namespace, _, err = loader.Namespace()
+	return client, err
+}
+
+// New makes a client from a loaded configuration.
+func New(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "usher"
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig's credentials: %w", err)
+	}
+	// The transport signs every request, so a redirect would carry the token elsewhere.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{http: &http.Client{Transport: transport, CheckRedirect: stay}, server: server, namespace: metav1.NamespaceDefault}, nil
+}
+
+// Namespace is the context's namespace, or in a pod the pod's.
+func (c *Client) Namespace() string { return c.namespace }
+
+// Server is the API server's address.
+func (c *Client) Server() string { return c.server.Redacted() }
+
+// request is one call to the API server.
+type request struct {
+	method      string // GET when empty
+	path        string
+	options     url.Values
+	accept      string
+	contentType string
+	body        *value.Value
+}
+
+// open sends a request and returns the body of a successful reply. It waits and tries again when
+// the server asks for that.
+func (c *Client) open(ctx context.Context, call request) (io.ReadCloser, error) {
+	for retries := 0; ; retries++ {
+		reply, err := c.send(ctx, call)
+		if err != nil {
+			return nil, err
+		}
+		if reply.StatusCode/100 == 2 {
+			return reply.Body, nil
+		}
+		err = failure(call, reply)
+		reply.Body.Close()
+		seconds, unset := strconv.Atoi(reply.Header.Get("Retry-After"))
+		if reply.StatusCode != http.StatusTooManyRequests || unset != nil || retries == mostRetries {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(time.Duration(seconds) * time.Second):
+		}
+	}
+}
+
+func (c *Client) send(ctx context.Context, call request) (*http.Response, error) {
+	target := *c.server
+	target.Path = strings.TrimSuffix(target.Path, "/") + call.path
+	target.RawQuery = call.options.Encode()
+	var body io.Reader
+	if call.body != nil {
+		body = bytes.NewReader(call.body.AppendJSON(nil))
+	}
+	sent, err := http.NewRequestWithContext(ctx, call.method, target.String(), body)
+	if err != nil {
+		return nil, err
+	}
+	sent.Header.Set("Accept", cmp.Or(call.accept, "application/json"))
+	if body != nil {
+		sent.Header.Set("Content-Type", cmp.Or(call.contentType, "application/json"))
+	}
+	return c.http.Do(sent)
+}
+
+func (c *Client) text(ctx context.Context, call request) (string, error) {
+	body, err := c.open(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	return readCapped(body)
+}
+
+func (c *Client) do(ctx context.Context, call request) (*value.Value, error) {
+	text, err := c.text(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := value.ParseJSON(text)
+	if err != nil {
+		return nil, fmt.Errorf("the reply from %s is not JSON", call.path)
+	}
+	return parsed, nil
+}
+
+func readCapped(body io.Reader) (string, error) {
+	var text strings.Builder
+	if _, err := io.Copy(&text, io.LimitReader(body, lookup.LargestReply+1)); err != nil {
+		return "", err
+	}
+	if text.Len() > lookup.LargestReply {
+		return "", ErrTooLarge
+	}
+	return text.String(), nil
+}
+
+// refusal is the API server's own account of a failed request.
+type refusal struct{ *apierrors.StatusError }
+
+func (r refusal) Unwrap() error { return r.StatusError }
+
+func (r refusal) Is(target error) bool {
+	return target == lookup.ErrNotFound && r.ErrStatus.Code == http.StatusNotFound ||
+		target == ErrForbidden && r.ErrStatus.Code == http.StatusForbidden
+}
+
+// failure quotes only a Status. Any other body may come from a proxied service.
+func failure(call request, reply *http.Response) error {
+	var status metav1.Status
+	text, err := readCapped(reply.Body)
+	if err != nil || json.Unmarshal([]byte(text), &status) != nil || status.Kind != "Status" || strings.Contains(call.path+"/", "/proxy/") {
+		status = metav1.Status{Message: fmt.Sprintf("%s: the server answered %d %s", call.path, reply.StatusCode, http.StatusText(reply.StatusCode))}
+	}
+	status.Code = int32(reply.StatusCode)
+	return refusal{&apierrors.StatusError{ErrStatus: status}}
+}
