@@ -66,11 +66,13 @@ type Policy struct {
 	UID      string
 	Position diag.Position
 	Source   string // the "source" of its entries in a policy report
+	Process  string // their "process" property
 	Category string
 	Severity string
-	Remedy   string // what to do about a failure; optional
-	Unscored bool   // its failures are reported as warnings
-	FailOpen bool   // failurePolicy: Ignore
+	Unscored bool // its failures are reported as warnings
+	FailOpen bool // failurePolicy: Ignore
+
+	Title, Description, Remedy string // for people; optional
 }
 
 // Violation is one field that breaks a rule.

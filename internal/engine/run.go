@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// Options say how requests are judged.
+type Options struct {
+	rule.Settings
+	Sources lookup.Sources
+	Limits  budget.Limits // the zero value means budget.Default
+	// Select leaves out the rules that it refuses. Without it, Admission mode runs the policies
+	// that are for admission, Background mode those for background scans, and Offline mode all.
+	Select func(*rule.Policy, *rule.Info) bool
+}
+
+// Run is one request on its way through the phases, on one goroutine.
+type Run struct {
+	options    *Options
+	plan       *plan
+	evaluation rule.Evaluation
+	budget     budget.Budget
+}
+
+// Start begins to judge a request.
+func (e *Engine) Start(ctx context.Context, request *kube.Request, options *Options) *Run {
+	run := &Run{options: options, plan: &e.everything}
+	// Values may change a policy's operation, and a trace says why each rule did not match.
+	if options.Values == nil && options.Tracer == nil {
+		run.plan = e.planFor(request)
+	}
+	run.evaluation = rule.Evaluation{Settings: options.Settings, Context: ctx, Request: request, Budget: &run.budget}
+	return run
+}
+
+// Results lists what the phases so far have reported, in order.
+func (r *Run) Results() []result.Result { return r.evaluation.Results }
+
+// Object is the request's object with the mutations so far.
+func (r *Run) Object() *value.Value { return r.evaluation.Request.Object }
+
+// Phase runs one phase of every family, and returns its results.
+func (r *Run) Phase(phase result.Phase) []result.Result {
+	before := len(r.evaluation.Results)
+	r.run(r.plan[phase])
+	return r.evaluation.Results[before:]
+}
+
+// InCommandLineOrder runs every phase, in the order of Kyverno's CLI.
+func (r *Run) InCommandLineOrder() {
+	for _, stage := range [...]struct {
+		family rule.Family
+		phase  result.Phase
+	}{
+		{rule.Classic, result.Mutate}, {rule.Classic, result.MutateExisting}, {rule.Classic, result.Verify}, {rule.Classic, result.Validate},
+		{rule.Kubernetes, result.Mutate}, {rule.CEL, result.Mutate}, {rule.CEL, result.MutateExisting},
+		{rule.Kubernetes, result.Validate}, {rule.CEL, result.Validate},
+		{rule.CEL, result.Generate}, {rule.Classic, result.Generate},
+		{rule.CEL, result.Verify}, {rule.CEL, result.Delete}, {rule.Classic, result.Delete},
+	} {
+		r.run(ofFamily(r.plan[stage.phase], stage.family))
+	}
+}
+
+func ofFamily(steps []policyStep, family rule.Family) []policyStep {
+	for len(steps) > 0 && steps[0].policy.Family < family {
+		steps = steps[1:]
+	}
+	for len(steps) > 0 && steps[len(steps)-1].policy.Family > family {
+		steps = steps[:len(steps)-1]
+	}
+	return steps
+}
+
+func (r *Run) run(steps []policyStep) {
+	e := &r.evaluation
+	e.Results = slices.Grow(e.Results, len(steps))
+	for i := range steps {
+		step, request := &steps[i], e.Request
+		if step.policy.Namespace != "" && step.policy.Namespace != request.Namespace {
+			continue
+		}
+		if e.Values == nil {
+			r.runPolicy(step)
+			continue
+		}
+		given := e.Values.Request(step.policy, request)
+		e.Request = given
+		r.runPolicy(step)
+		// What values gave one policy ends with it, but its mutations stay.
+		if e.Request.Object != given.Object {
+			request = request.WithObject(e.Request.Object)
+		}
+		e.Request = request
+	}
+}
+
+func (r *Run) runPolicy(step *policyStep) {
+	e, limits := &r.evaluation, r.options.Limits
+	if limits == (budget.Limits{}) {
+		limits = budget.Default()
+	}
+	r.budget.Reset(e.Context, limits)
+	e.Policy = step.policy
+	e.Sources = e.Gate().Confine(r.options.Sources)
+	for i := range step.rules {
+		one := &step.rules[i]
+		if !r.selects(step.policy, one.info) {
+			continue
+		}
+		before := len(e.Results)
+		e.Rule, e.Exceptions = one.info, one.exceptions
+		evaluate(one.rule, e)
+		if step.policy.FirstOnly && slices.ContainsFunc(e.Results[before:], isVerdict) {
+			return
+		}
+	}
+}
+
+func (r *Run) selects(policy *rule.Policy, info *rule.Info) bool {
+	switch {
+	case r.options.Select != nil:
+		return r.options.Select(policy, info)
+	case r.options.Mode == rule.Admission:
+		return policy.Admission
+	case r.options.Mode == rule.Background:
+		return policy.Background
+	default:
+		return true
+	}
+}
+
+func isVerdict(answer result.Result) bool {
+	return answer.Outcome == result.Pass || answer.Outcome == result.Fail
+}
+
+// evaluate makes a panic that rule's error, so that the other rules and requests go on.
+func evaluate(one rule.Rule, e *rule.Evaluation) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure := rule.Failure("internal error in usher", fmt.Errorf("%v", cause))
+			failure.Enforced = true
+			e.Report(failure)
+		}
+	}()
+	one.Evaluate(e)
+}
