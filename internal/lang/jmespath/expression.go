@@ -1,0 +1,106 @@
+// Package jmespath compiles and evaluates Kyverno's dialect of JMESPath. It differs from the
+// standard in having more functions, and in that a key missing from a map is an error, which most
+// operators turn back into null.
+package jmespath
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/value"
+)
+
+// Scope holds the top-level names. No operator swallows an error that it returns.
+type Scope interface {
+	// Lookup returns a name's value, or nil when there is no such name.
+	Lookup(name string) (*value.Value, error)
+	// Whole returns all names as one map, for a bare @ or * at the root.
+	Whole() (*value.Value, error)
+}
+
+// MapScope is the scope whose names are a map's keys.
+type MapScope struct{ Names *value.Value }
+
+// Lookup implements Scope.
+func (s MapScope) Lookup(name string) (*value.Value, error) { return s.Names.Get(name), nil }
+
+// Whole implements Scope.
+func (s MapScope) Whole() (*value.Value, error) { return s.Names, nil }
+
+// Env is what one evaluation may read and spend.
+type Env struct {
+	Scope  Scope
+	Budget *budget.Budget
+	Clock  lookup.Clock
+	// Resolve finds a host's addresses for is_external_url. Without it, a host name is an error.
+	Resolve func(host string) ([]netip.Addr, error)
+	// Deleting makes request.object read request.oldObject inside {{ }}.
+	Deleting bool
+}
+
+// Expression is a compiled expression. Goroutines may share it.
+type Expression struct {
+	text string
+	tree *syntax
+	run  evaluator
+}
+
+// Compile parses an expression and binds its functions. Its errors are *SyntaxError.
+func Compile(text string) (*Expression, error) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	binding := compiler{text: text}
+	run := binding.compile(tree)
+	if binding.fault != nil {
+		return nil, binding.fault
+	}
+	return &Expression{text: text, tree: tree, run: run}, nil
+}
+
+// Eval evaluates the expression on env.Scope. The value is nil only with an error.
+func (e *Expression) Eval(env *Env) (*value.Value, error) {
+	if env.Scope == nil {
+		return e.Search(env, nil)
+	}
+	return e.Search(env, wholeScope)
+}
+
+// Search evaluates the expression on a document.
+func (e *Expression) Search(env *Env, root *value.Value) (*value.Value, error) {
+	if err := env.Budget.Step(1); err != nil {
+		return nil, err
+	}
+	found, err := e.run(env, orNull(root))
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+// String is the expression as it was written.
+func (e *Expression) String() string { return e.text }
+
+// FieldPath returns the keys of an expression that is only a.b.c.
+func (e *Expression) FieldPath() ([]string, bool) { return e.tree.fieldPath() }
+
+// Roots lists the top-level names that the expression reads, each once.
+func (e *Expression) Roots() []string {
+	var names []string
+	e.tree.visitRootReads(func(name string) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	})
+	return names
+}
+
+func orNull(v *value.Value) *value.Value {
+	if v == nil {
+		return value.Null()
+	}
+	return v
+}
