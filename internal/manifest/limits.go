@@ -6,17 +6,14 @@ import (
 	"github.com/usher/usher/internal/diag"
 )
 
-// The limits on one document. A streamed List has them on each of its items instead.
-const (
-	mostBytes = 16 << 20
-	mostNodes = 1_000_000
-	mostDepth = 256
-)
+// mostBytes limits one document, beside value.MostDepth and value.MostNodes. A streamed List has
+// these limits on each of its items instead.
+const mostBytes = 16 << 20
 
 var (
 	errTooLarge     = errors.New("the document is larger than the limit of 16 MiB")
-	errTooManyNodes = errors.New("the document has more than the limit of 1,000,000 nodes")
-	errTooDeep      = errors.New("the document is nested deeper than the limit of 256 levels")
+	errAliasedNodes = errors.New("the document has more than the limit of 1,000,000 nodes after alias expansion")
+	errAliasedBytes = errors.New("the document is larger than the limit of 16 MiB after alias expansion")
 )
 
 func faultAt(at diag.Position, cause error) *diag.Error {

@@ -4,10 +4,7 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"io"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/value"
@@ -16,59 +13,76 @@ import (
 // Parse reads all documents of a YAML stream or of JSON. Empty documents are dropped, Lists are
 // flattened, and null fields are kept.
 func Parse(name string, text []byte) ([]*value.Value, error) {
-	documents, err := parseAll(name, bytes.NewReader(text))
 	var objects []*value.Value
-	for _, document := range documents {
-		objects = flatten(objects, document)
+	var s splitter
+	s.block = make([]byte, 0, min(len(text)+1, largestWindow))
+	s.yield = func(p piece) (err error) {
+		objects, err = p.appendObjects(objects, &s.nodes)
+		return err
 	}
-	return objects, err
+	if err := s.split(name, bytes.NewReader(text)); err != nil {
+		return nil, err
+	}
+	return objects, nil
 }
 
 // ParseOne reads one YAML or JSON document of any type, and does not flatten it. An empty text is
 // null. With the name "", values have no positions.
 func ParseOne(name, text string) (*value.Value, error) {
-	documents, err := parseAll(name, strings.NewReader(text))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(documents) == 0:
-		return value.Null(), nil
-	case len(documents) > 1:
-		return nil, diag.Errorf(documents[1].Position(), "expected one document, found %d", len(documents))
+	whole := window{text: strings.TrimPrefix(text, byteOrderMark), at: startOf(name)}
+	if len(whole.text) > mostBytes {
+		return nil, faultAt(whole.at, errTooLarge)
 	}
-	return documents[0], nil
+	var notJSON error
+	if rest := strings.TrimSpace(whole.text); rest != "" && strings.IndexByte(`{["`, rest[0]) >= 0 {
+		document, length, err := value.ParseJSONPrefix(whole.text, whole.at)
+		switch {
+		case err == nil && strings.TrimSpace(whole.text[length:]) == "":
+			return document, nil
+		case errors.Is(err, value.ErrTooDeep), errors.Is(err, value.ErrTooManyNodes):
+			return nil, err
+		case startsLikeJSON(rest):
+			notJSON = err
+		}
+	}
+	document, err := onlyYAMLDocument(&whole)
+	if err != nil && notJSON != nil {
+		return nil, notJSON
+	}
+	return document, err
 }
 
-func parseAll(name string, text io.Reader) ([]*value.Value, error) {
-	origin := diag.Position{Line: 1}
-	if name != "" {
-		origin.Source = &diag.Source{Name: name}
-	}
-	var documents []*value.Value
-	for decoder := yaml.NewDecoder(text); ; {
-		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, faultAt(diag.Position{Source: origin.Source}, err)
-		}
-		nodes := converter{origin: origin}
-		document, err := nodes.convert(node.Content[0], nodes.position(node.Content[0]), 0)
+func onlyYAMLDocument(whole *window) (*value.Value, error) {
+	var nodes value.Builder
+	only := value.Null()
+	for whole.text != "" {
+		length, err := whole.findDocument()
 		if err != nil {
 			return nil, err
 		}
-		if !document.IsNull() {
-			documents = append(documents, document)
+		start := whole.at
+		switch document, err := parseYAML(whole.take(length), start, &nodes); {
+		case err != nil:
+			return nil, err
+		case only.IsNull():
+			only = document
+		case !document.IsNull():
+			return nil, diag.Errorf(document.Position(), "expected one document, but found a second")
 		}
 	}
+	return only, nil
 }
 
-func flatten(objects []*value.Value, document *value.Value) []*value.Value {
-	if !strings.HasSuffix(document.Get("kind").Text(), "List") || document.Get("items") == nil {
-		return append(objects, document)
+// parseYAML reads the text between two document markers.
+func parseYAML(text string, start diag.Position, nodes *value.Builder) (*value.Value, error) {
+	if strings.IndexByte(text, '\r') >= 0 {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
-	for _, item := range document.Get("items").Items() {
-		objects = flatten(objects, item)
+	if strings.Contains(text, byteOrderMark) { // cat leaves one wherever a file began
+		text = strings.ReplaceAll("\n"+text, "\n"+byteOrderMark, "\n")[1:]
 	}
-	return objects
+	if document, err := readFast(text, start, nodes); document != nil || err != nil {
+		return document, err
+	}
+	return readWithLibrary(text, start)
 }

@@ -1,20 +1,45 @@
 package value
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/usher/usher/internal/diag"
 )
 
-// ParseJSON reads one JSON text, which has no source.
+// ParseJSON reads one JSON text, which has no source. Its strings share the text's memory.
+// It limits the depth, and leaves the size to the caller.
 func ParseJSON(text string) (*Value, error) {
-	var raw json.RawMessage
-	if err := json.Unmarshal([]byte(text), &raw); err != nil {
-		return nil, fmt.Errorf("invalid JSON: %w", err)
+	r := jsonReader{text: text, line: 1, mostNodes: math.MaxInt}
+	r.nodes.Reset(len(text))
+	r.skipSpace()
+	parsed := r.value(diag.Position{}, 0)
+	if parsed != nil {
+		if r.skipSpace(); r.offset < len(text) {
+			r.expected("the end of the text")
+		}
 	}
-	tokens := json.NewDecoder(bytes.NewReader(raw))
-	tokens.UseNumber()
-	return fromTokens(tokens)
+	if r.fault != nil {
+		return nil, r.fault
+	}
+	return parsed, nil
+}
+
+// ParseJSONPrefix reads the JSON value that a text starts with, within MostDepth and MostNodes, and
+// says how many bytes it took. Values have positions when start, the text's own, has a source.
+// The error for a text that ends too soon wraps io.ErrUnexpectedEOF.
+func ParseJSONPrefix(text string, start diag.Position) (parsed *Value, length int, err error) {
+	const typicalSize = 1 << 10
+	r := jsonReader{text: text, source: start.Source, line: start.Line, lineStart: 1 - start.Column, mostNodes: MostNodes}
+	r.nodes.Reset(min(len(text), typicalSize))
+	r.skipSpace()
+	if parsed = r.value(r.position(), 0); r.fault != nil {
+		return nil, 0, r.fault
+	}
+	return parsed, r.offset, nil
 }
 
 // UnmarshalJSON fills a Value that encoding/json has just allocated.
@@ -26,36 +51,190 @@ func (v *Value) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-func fromTokens(tokens *json.Decoder) (*Value, error) {
-	token, err := tokens.Token()
+// jsonReader makes values in one pass. Its methods return nil or false once fault is set.
+type jsonReader struct {
+	text      string
+	offset    int
+	source    *diag.Source
+	line      int
+	lineStart int // moved on past each wide character, so that columns count characters
+	nodes     Builder
+	mostNodes int
+	fault     error
+}
+
+func (r *jsonReader) position() diag.Position {
+	if r.source == nil {
+		return diag.Position{}
+	}
+	return diag.Position{Source: r.source, Line: r.line, Column: r.offset - r.lineStart + 1}
+}
+
+func (r *jsonReader) fail(cause error) *Value {
+	r.fault = &diag.Error{Position: r.position(), Cause: cause}
+	return nil
+}
+
+func (r *jsonReader) expected(what string) *Value {
+	if r.offset >= len(r.text) {
+		return r.fail(fmt.Errorf("invalid JSON: expected %s: %w", what, io.ErrUnexpectedEOF))
+	}
+	found, _ := utf8.DecodeRuneInString(r.text[r.offset:])
+	if r.source == nil {
+		return r.fail(fmt.Errorf("invalid JSON at byte %d: expected %s, found %q", r.offset+1, what, found))
+	}
+	return r.fail(fmt.Errorf("invalid JSON: expected %s, found %q", what, found))
+}
+
+// peek is the next byte, or 0 at the end.
+func (r *jsonReader) peek() byte {
+	if r.offset < len(r.text) {
+		return r.text[r.offset]
+	}
+	return 0
+}
+
+func (r *jsonReader) accept(c byte) bool {
+	if r.peek() != c {
+		return false
+	}
+	r.offset++
+	return true
+}
+
+func (r *jsonReader) skipSpace() {
+	text, i := r.text, r.offset
+	for ; i < len(text) && text[i] <= ' '; i++ {
+		if c := text[i]; c == '\n' {
+			r.line++
+			r.lineStart = i + 1
+		} else if c != ' ' && c != '\t' && c != '\r' {
+			break
+		}
+	}
+	r.offset = i
+}
+
+func (r *jsonReader) value(at diag.Position, depth int) *Value {
+	if r.nodes.Count()+depth >= r.mostNodes {
+		return r.fail(ErrTooManyNodes)
+	}
+	switch c := r.peek(); c {
+	case '"':
+		text, ok := r.quoted()
+		if !ok {
+			return nil
+		}
+		return r.nodes.Place(String(text), at)
+	case '{', '[':
+		if depth == MostDepth {
+			return r.fail(ErrTooDeep)
+		}
+		r.offset++
+		r.skipSpace()
+		if c == '{' {
+			return r.object(at, depth+1)
+		}
+		return r.array(at, depth+1)
+	case 't':
+		return r.word("true", Bool(true), at)
+	case 'f':
+		return r.word("false", Bool(false), at)
+	case 'n':
+		return r.word("null", Null(), at)
+	default:
+		return r.number(at)
+	}
+}
+
+func (r *jsonReader) object(at diag.Position, depth int) *Value {
+	mark := r.nodes.Mark()
+	for more := r.peek() != '}'; more; more = r.accept(',') {
+		r.skipSpace()
+		if r.peek() != '"' {
+			return r.expected("a key in double quotes")
+		}
+		keyAt := r.position()
+		key, ok := r.quoted()
+		if !ok {
+			return nil
+		}
+		if r.skipSpace(); !r.accept(':') {
+			return r.expected("':'")
+		}
+		r.skipSpace()
+		child := r.value(keyAt, depth)
+		if child == nil {
+			return nil
+		}
+		r.nodes.Add(key, child)
+		r.skipSpace()
+	}
+	if !r.accept('}') {
+		return r.expected("',' or '}'")
+	}
+	return r.nodes.CloseMap(mark, at)
+}
+
+func (r *jsonReader) array(at diag.Position, depth int) *Value {
+	mark := r.nodes.Mark()
+	for more := r.peek() != ']'; more; more = r.accept(',') {
+		r.skipSpace()
+		item := r.value(r.position(), depth)
+		if item == nil {
+			return nil
+		}
+		r.nodes.Add("", item)
+		r.skipSpace()
+	}
+	if !r.accept(']') {
+		return r.expected("',' or ']'")
+	}
+	return r.nodes.CloseList(mark, at)
+}
+
+func (r *jsonReader) word(word string, meaning *Value, at diag.Position) *Value {
+	for i := range len(word) {
+		if !r.accept(word[i]) {
+			return r.expected(word)
+		}
+	}
+	return r.nodes.Place(meaning, at)
+}
+
+func (r *jsonReader) digits() bool {
+	start := r.offset
+	for r.peek()-'0' < 10 {
+		r.offset++
+	}
+	return r.offset > start
+}
+
+// number makes an integer of what is written as one and fits, as the API server does.
+func (r *jsonReader) number(at diag.Position) *Value {
+	start := r.offset
+	r.accept('-')
+	if !r.accept('0') && !r.digits() {
+		return r.expected("a value")
+	}
+	wholeEnd := r.offset
+	if r.accept('.') && !r.digits() {
+		return r.expected("a digit")
+	}
+	if r.accept('e') || r.accept('E') {
+		if _ = r.accept('+') || r.accept('-'); !r.digits() {
+			return r.expected("a digit")
+		}
+	}
+	written := r.text[start:r.offset]
+	if r.offset == wholeEnd {
+		if whole, err := strconv.ParseInt(written, 10, 64); err == nil {
+			return r.nodes.Place(Int(whole), at)
+		}
+	}
+	fraction, err := strconv.ParseFloat(written, 64)
 	if err != nil {
-		return nil, err
+		return r.fail(fmt.Errorf("invalid JSON: the number %.40s is out of range", written))
 	}
-	if number, isNumber := token.(json.Number); isNumber {
-		if whole, err := number.Int64(); err == nil {
-			return Int(whole), nil
-		}
-		fraction, err := number.Float64()
-		return Float(fraction), err
-	}
-	opening, isCollection := token.(json.Delim)
-	if !isCollection {
-		return From(token)
-	}
-	var children []*Value
-	for tokens.More() {
-		child, err := fromTokens(tokens)
-		if err != nil {
-			return nil, err
-		}
-		children = append(children, child)
-	}
-	if _, err := tokens.Token(); err != nil || opening == '[' {
-		return List(children...), err
-	}
-	var fields []Field
-	for i := 0; i < len(children); i += 2 {
-		fields = append(fields, Field{Key: children[i].Text(), Value: children[i+1]})
-	}
-	return MapOfLast(fields...), nil
+	return r.nodes.Place(Float(fraction), at)
 }

@@ -1,0 +1,100 @@
+package value
+
+import (
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// quoted reads a string. One without escapes is a part of the text, and costs no allocation.
+func (r *jsonReader) quoted() (string, bool) {
+	var unescaped []byte
+	r.offset++
+	for start := r.offset; ; {
+		r.offset = endOfPlainASCII(r.text, r.offset)
+		run := r.text[start:r.offset]
+		switch c := r.peek(); {
+		case c == '"':
+			r.offset++
+			if unescaped == nil {
+				return run, true
+			}
+			return string(append(unescaped, run...)), true
+		case c == '\\':
+			char, ok := r.escape()
+			if !ok {
+				return "", false
+			}
+			unescaped, start = utf8.AppendRune(append(unescaped, run...), char), r.offset
+		case c < ' ':
+			r.expected("a closing quote")
+			return "", false
+		default:
+			char, size := utf8.DecodeRuneInString(r.text[r.offset:])
+			r.offset += size
+			r.lineStart += size - 1
+			if size == 1 { // not UTF-8, which encoding/json replaces too
+				unescaped, start = utf8.AppendRune(append(unescaped, run...), char), r.offset
+			}
+		}
+	}
+}
+
+// endOfPlainASCII finds the next quote, backslash, control or non-ASCII byte, eight bytes at a time.
+func endOfPlainASCII(text string, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		s := text[i : i+8]
+		word := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+		// Each subtraction sets the high bit of the first byte that is below what it takes away.
+		if found := (word | (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(text) && text[i] >= ' ' && text[i] < utf8.RuneSelf && text[i] != '"' && text[i] != '\\' {
+		i++
+	}
+	return i
+}
+
+const unicodeEscapeLength = len(`\u0000`)
+
+func (r *jsonReader) escape() (rune, bool) {
+	char, ok := unicodeEscape(r.text[r.offset:])
+	if !ok {
+		return r.shortEscape()
+	}
+	r.offset += unicodeEscapeLength
+	if !utf16.IsSurrogate(char) {
+		return char, true
+	}
+	low, _ := unicodeEscape(r.text[r.offset:])
+	if char = utf16.DecodeRune(char, low); char != utf8.RuneError {
+		r.offset += unicodeEscapeLength
+	}
+	return char, true
+}
+
+func (r *jsonReader) shortEscape() (rune, bool) {
+	r.offset++
+	if short := strings.IndexByte(`"\/bfnrt`, r.peek()); short >= 0 {
+		r.offset++
+		return rune("\"\\/\b\f\n\r\t"[short]), true
+	}
+	if r.accept('u') {
+		r.offset = len(r.text) - len(strings.TrimLeft(r.text[r.offset:], "0123456789abcdefABCDEF"))
+	}
+	r.expected(`an escape such as \n or \u00e9`)
+	return 0, false
+}
+
+func unicodeEscape(text string) (rune, bool) {
+	if len(text) < unicodeEscapeLength || text[:2] != `\u` {
+		return 0, false
+	}
+	code, err := strconv.ParseUint(text[2:unicodeEscapeLength], 16, 16)
+	return rune(code), err == nil
+}
