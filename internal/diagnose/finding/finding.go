@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/patch"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -51,14 +52,15 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 
 // Fix is one way to mend a finding. With neither patch nor objects, it is advice.
 type Fix struct {
-	Summary string         `json:"summary"`
-	Objects []*value.Value `json:"objects"` // to apply to the cluster
+	Summary string            `json:"summary"`
+	Patch   []patch.Operation `json:"patch"`   // a JSON Patch of the workload
+	Objects []*value.Value    `json:"objects"` // to apply to the cluster
 }
 
 // MarshalJSON writes an empty list as [].
 func (f Fix) MarshalJSON() ([]byte, error) {
 	type plain Fix
-	f.Objects = orEmpty(f.Objects)
+	f.Patch, f.Objects = orEmpty(f.Patch), orEmpty(f.Objects)
 	return json.Marshal(plain(f))
 }
 
