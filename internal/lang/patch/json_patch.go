@@ -1,0 +1,187 @@
+package patch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/jmespath"
+	"github.com/usher/usher/internal/lang/variable"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/value"
+)
+
+// JSONPatch is a compiled `patchesJson6902`, which goroutines may share. That field is text, whose
+// variables are substituted before it is read as YAML or JSON.
+type JSONPatch struct {
+	source     patchSource
+	text       *variable.Text
+	constant   bool
+	operations []Operation // of a constant text
+	form       *form       // spares most other texts the parser; may be nil
+}
+
+// CompileJSONPatch prepares the string node of a `patchesJson6902`.
+func CompileJSONPatch(text *value.Value) (*JSONPatch, error) {
+	if text.Kind() != value.KindString {
+		return nil, diag.Errorf(text.Position(), "a JSON Patch must be a string, not %s", text.Kind()).
+			WithHint("start it with |-")
+	}
+	compiled, err := variable.CompileText(text.Text(), text.Position())
+	if err != nil {
+		return nil, err
+	}
+	patch := &JSONPatch{text: compiled, source: patchSource{text.Position(), strings.Contains(text.Text(), "\n")}}
+	if constant, isConstant := compiled.Constant(); isConstant {
+		patch.constant = true
+		patch.operations, err = patch.source.read(constant)
+	} else {
+		patch.form, err = compileForm(text.Text(), patch.source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return patch, nil
+}
+
+// Expressions lists the queries in the patch's variables.
+func (p *JSONPatch) Expressions() []*jmespath.Expression { return p.text.Expressions() }
+
+// Apply patches an object as ApplyLeniently does. It returns the object itself when nothing changes.
+func (p *JSONPatch) Apply(env *jmespath.Env, object *value.Value) (*value.Value, error) {
+	operations, err := p.substituted(env)
+	if err != nil {
+		return nil, err
+	}
+	patched, err := editor{lenient: true, budget: env.Budget}.apply(object, operations)
+	if err == nil && patched.Kind() != object.Kind() {
+		return nil, fmt.Errorf("the patch turns the object into %s", patched.Kind())
+	}
+	return patched, err
+}
+
+func (p *JSONPatch) substituted(env *jmespath.Env) ([]Operation, error) {
+	if p.constant {
+		return p.operations, nil
+	}
+	text, err := p.text.Eval(env)
+	if err != nil {
+		return nil, err
+	}
+	if err := env.Budget.Step(len(text) / copiesPerStep); err != nil {
+		return nil, err
+	}
+	document := p.form.fill(text)
+	if document == nil {
+		if document, err = p.source.parse(text); err != nil {
+			return nil, err
+		}
+		// Aliases can make a short text a large document.
+		if _, err := env.Weigh(document); err != nil {
+			return nil, err
+		}
+	}
+	return decodeOperations(document, nothingOpen)
+}
+
+// patchSource is where a patch's text stands in its policy.
+type patchSource struct {
+	at        diag.Position
+	multiline bool // taken to be a block, whose first line follows its key's
+}
+
+func (s patchSource) read(text string) ([]Operation, error) {
+	document, err := s.parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return decodeOperations(document, nothingOpen)
+}
+
+// parse reads a text, with positions in the policy's file.
+func (s patchSource) parse(text string) (*value.Value, error) {
+	document, err := manifest.ParseOne("patch", text)
+	if err != nil {
+		return nil, diag.Rewrite(err, func(fault *diag.Error) {
+			fault.Position, fault.Cause = s.locate(fault.Position), fmt.Errorf("invalid JSON Patch: %w", fault.Cause)
+		})
+	}
+	return s.place(document), nil
+}
+
+func (s patchSource) locate(inText diag.Position) diag.Position {
+	at := s.at
+	if s.multiline && at.Line > 0 {
+		at.Line += inText.Line
+	}
+	return at
+}
+
+func (s patchSource) place(node *value.Value) *value.Value {
+	return node.Rebuilt(func(_ string, child *value.Value) *value.Value { return s.place(child) }).
+		Placed(s.locate(node.Position()))
+}
+
+func nothingOpen(*value.Value) bool { return false }
+
+// decodeOperations reads a patch. It does not judge the nodes that are open, which await variables.
+func decodeOperations(document *value.Value, open func(*value.Value) bool) ([]Operation, error) {
+	if document.Kind() != value.KindList && !document.IsNull() && !open(document) {
+		return nil, diag.Errorf(document.Position(), "a JSON Patch must be a list of operations, not %s", document.Kind())
+	}
+	var faults []error
+	operations := make([]Operation, document.Len())
+	for i, item := range document.Items() {
+		operations[i] = Operation{
+			Op: item.Get("op").Text(), Path: item.Get("path").Text(), From: item.Get("from").Text(), Value: item.Get("value"),
+		}
+		if err := checkOperation(item, open); err != nil {
+			faults = append(faults, err)
+		}
+	}
+	return operations, errors.Join(faults...)
+}
+
+func checkOperation(item *value.Value, open func(*value.Value) bool) error {
+	op := item.Get("op")
+	switch {
+	case open(item) || open(op) || slices.ContainsFunc(item.Fields(), func(f value.Field) bool { return open(value.String(f.Key)) }):
+		return nil
+	case item.Kind() != value.KindMap:
+		return diag.Errorf(item.Position(), "an operation must be a map, not %s", item.Kind())
+	case op == nil:
+		return missingMember(item, "op")
+	case !slices.Contains(operationNames, op.Text()):
+		return diag.Errorf(op.Position(), "unknown operation %s", op).WithHint(diag.OneOf(op.Text(), operationNames))
+	case (op.Text() == OpAdd || op.Text() == OpReplace) && item.Get("value") == nil:
+		return missingMember(item, "value")
+	case op.Text() == OpMove || op.Text() == OpCopy:
+		return errors.Join(checkPointer(item, "from", open), checkPointer(item, "path", open))
+	default:
+		return checkPointer(item, "path", open)
+	}
+}
+
+func checkPointer(item *value.Value, member string, open func(*value.Value) bool) error {
+	path := item.Get(member)
+	switch {
+	case path.IsNull():
+		return missingMember(item, member)
+	case path.Kind() != value.KindString:
+		return diag.Errorf(path.Position(), "%q must be a string, not %s", member, path.Kind())
+	case path.Text() != "" && path.Text()[0] != '/' && !open(path):
+		return diag.Errorf(path.Position(), "%q must start with /", member)
+	default:
+		return nil
+	}
+}
+
+func missingMember(item *value.Value, member string) error {
+	fault := diag.Errorf(item.Position(), "the operation lacks %q", member)
+	if near, found := diag.Nearest(member, item.Keys()); found && near != member {
+		fault.Hint = fmt.Sprintf("is %q a misspelling?", near)
+	}
+	return fault
+}
