@@ -157,7 +157,8 @@ func (f *function) folding(operands []evaluator) evaluator {
 }
 
 var functionsByName = sync.OnceValue(func() map[string]*function {
-	all := slices.Concat(collectionFunctions(), orderFunctions(), textFunctions())
+	all := slices.Concat(collectionFunctions(), orderFunctions(), textFunctions(), patternFunctions(),
+		numberFunctions(), encodingFunctions(), timeFunctions())
 	byName := make(map[string]*function, len(all))
 	for i := range all {
 		byName[all[i].name] = &all[i]

@@ -78,10 +78,11 @@ func asking(holds func(a, b string) bool) body {
 
 func trimming(trim func(text, part string) string) body {
 	return func(env *Env, args arguments) (*value.Value, error) {
-		if err := env.SpendMatch(args[1].Text(), args[0].Text()); err != nil {
+		text, part := args[0].Text(), args[1].Text()
+		if err := env.Budget.Step((len(text) / bytesPerStep) * (len(part) / 16)); err != nil {
 			return nil, err
 		}
-		return derived(args[0], trim(args[0].Text(), args[1].Text())), nil
+		return derived(args[0], trim(text, part)), nil
 	}
 }
 

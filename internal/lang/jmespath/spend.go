@@ -1,6 +1,7 @@
 package jmespath
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/usher/usher/internal/diag"
@@ -102,8 +103,12 @@ func integer(n int) *value.Value {
 	return value.Int(int64(n))
 }
 
-// SpendMatch spends the worst case of matching text against a pattern, which is next to nothing
-// unless both are long.
-func (env *Env) SpendMatch(pattern, text string) error {
-	return env.Budget.Step(len(pattern) * len(text) / (4 * bytesPerStep))
+// SpendGlob spends the worst case of matching text against a glob. Only ? can make that take longer
+// than reading both.
+func (env *Env) SpendGlob(pattern, text string) error {
+	work := len(pattern) + len(text)
+	if work > bytesPerStep && strings.Contains(pattern, "?") {
+		work = len(pattern) * len(text)
+	}
+	return env.Budget.Step(work / bytesPerStep)
 }
