@@ -2,4 +2,4 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func queryCommands() []*cobra.Command { return nil }
+func queryCommands() []*cobra.Command { return []*cobra.Command{newJPCommand()} }
