@@ -34,6 +34,9 @@ func (g Gate) Confine(sources Sources) Sources {
 	if sources.Registry != nil {
 		sources.Registry = gatedRegistry{g, sources.Registry}
 	}
+	if sources.Signatures != nil {
+		sources.Signatures = gatedSignatures{g, sources.Signatures}
+	}
 	return sources
 }
 
@@ -169,14 +172,61 @@ type gatedRegistry struct {
 }
 
 func (r gatedRegistry) Inspect(ctx context.Context, image Image) (*value.Value, error) {
-	image.Credentials.Secrets = slices.Clone(image.Credentials.Secrets)
-	for i, secret := range image.Credentials.Secrets {
-		var err error
-		if image.Credentials.Secrets[i], err = r.gate.Secret(secret); err != nil {
-			return nil, err
-		}
+	if err := r.gate.pullSecrets(&image); err != nil {
+		return nil, err
 	}
 	return r.open.Inspect(ctx, image)
+}
+
+func (g Gate) pullSecrets(image *Image) (err error) {
+	image.Credentials.Secrets = slices.Clone(image.Credentials.Secrets)
+	for i, secret := range image.Credentials.Secrets {
+		if image.Credentials.Secrets[i], err = g.Secret(secret); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// trustSource refuses a mirror, which is an HTTP call, and a file of the server's.
+func (g Gate) trustSource(source TUF) error {
+	if source != (TUF{}) {
+		return g.refuse("a TUF repository")
+	}
+	return nil
+}
+
+type gatedSignatures struct {
+	gate Gate
+	open Signatures
+}
+
+func (s gatedSignatures) Resolve(ctx context.Context, image Image) (string, error) {
+	if err := s.gate.pullSecrets(&image); err != nil {
+		return "", err
+	}
+	return s.open.Resolve(ctx, image)
+}
+
+func (s gatedSignatures) Verify(ctx context.Context, check SignatureCheck) (Verdict, error) {
+	if err := errors.Join(s.gate.pullSecrets(&check.Image), s.gate.trustSource(check.Signer.TUF)); err != nil {
+		return Verdict{}, err
+	}
+	return s.open.Verify(ctx, check)
+}
+
+func (s gatedSignatures) TrustedRoot(ctx context.Context, source TUF) (string, error) {
+	if err := s.gate.trustSource(source); err != nil {
+		return "", err
+	}
+	return s.open.TrustedRoot(ctx, source)
+}
+
+func (s gatedSignatures) Files(ctx context.Context, image Image) ([][]byte, error) {
+	if err := s.gate.pullSecrets(&image); err != nil {
+		return nil, err
+	}
+	return s.open.Files(ctx, image)
 }
 
 type noHTTP struct{ gate Gate }

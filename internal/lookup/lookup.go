@@ -25,11 +25,12 @@ const LargestReply = 16 << 20
 
 // Sources is everything that an evaluation may ask. A nil member is not available.
 type Sources struct {
-	Cluster  Cluster
-	HTTP     HTTP
-	Globals  Globals
-	Registry Registry
-	Clock    Clock
+	Cluster    Cluster
+	HTTP       HTTP
+	Globals    Globals
+	Registry   Registry
+	Signatures Signatures
+	Clock      Clock
 }
 
 // Cluster reads Kubernetes objects.

@@ -16,6 +16,7 @@ type Registry interface {
 // Image is a reference, with the means to pull it.
 type Image struct {
 	Reference   string
+	Digest      string // what the reference's tag has been resolved to; optional
 	Credentials Credentials
 }
 
