@@ -23,8 +23,11 @@ const (
 	DefaultCacheBytes = 64 << 20
 )
 
-// sessionAge is how long a changed pull secret may go unnoticed.
-const sessionAge = time.Minute
+// How long a change may go unnoticed.
+const (
+	sessionAge     = time.Minute // of a pull secret
+	trustedRootAge = time.Hour
+)
 
 // Options are the operator's choices. The zero Options read public images, and those that Docker's
 // config file has credentials for.
@@ -47,9 +50,12 @@ type Client struct {
 	options   Options
 	transport http.RoundTripper
 
-	sessions *shared[*session]
-	digests  *shared[string]
-	contents *shared[*value.Value]
+	sessions  *shared[*session]
+	digests   *shared[string]
+	contents  *shared[*value.Value]
+	artifacts *shared[[]*artifact]
+	verdicts  *shared[lookup.Verdict]
+	roots     *shared[string]
 }
 
 // New makes a client.
@@ -60,9 +66,12 @@ func New(options Options) *Client {
 	options.CacheBytes = cmp.Or(options.CacheBytes, DefaultCacheBytes)
 	return &Client{
 		options: options, transport: newTransport(),
-		sessions: newShared[*session](options.Timeout, sessionAge, 1024*leastWeight),
-		digests:  newShared[string](options.Timeout, 0, 0),
-		contents: newShared[*value.Value](options.Timeout, options.CacheAge, options.CacheBytes),
+		sessions:  newShared[*session](options.Timeout, sessionAge, 1024*leastWeight),
+		digests:   newShared[string](options.Timeout, 0, 0),
+		contents:  newShared[*value.Value](options.Timeout, options.CacheAge, options.CacheBytes),
+		artifacts: newShared[[]*artifact](options.Timeout, 0, 0),
+		verdicts:  newShared[lookup.Verdict](options.Timeout, options.CacheAge, options.CacheBytes),
+		roots:     newShared[string](options.Timeout, trustedRootAge, lookup.LargestReply),
 	}
 }
 

@@ -34,8 +34,8 @@ type entry[T any] struct {
 	expires time.Time
 }
 
-// fetcher returns an answer with its weight in bytes. An error is never remembered.
-type fetcher[T any] func(context.Context) (answer T, weight int, err error)
+// fetchFunc returns an answer with its weight in bytes. An error is never remembered.
+type fetchFunc[T any] func(context.Context) (answer T, weight int, err error)
 
 func newShared[T any](timeout, age time.Duration, capacity int) *shared[T] {
 	s := &shared[T]{timeout: timeout, age: age, capacity: capacity}
@@ -49,7 +49,7 @@ func keyOf(parts ...any) string {
 	return string(sum[:])
 }
 
-func (s *shared[T]) get(ctx context.Context, key string, fetch fetcher[T]) (T, error) {
+func (s *shared[T]) get(ctx context.Context, key string, fetch fetchFunc[T]) (T, error) {
 	if answer, found := s.recall(key); found {
 		return answer, nil
 	}
@@ -57,16 +57,12 @@ func (s *shared[T]) get(ctx context.Context, key string, fetch fetcher[T]) (T, e
 }
 
 // fetch runs apart from its callers, so that one who gives up does not fail the others.
-func (s *shared[T]) fetch(ctx context.Context, key string, fetch fetcher[T]) (answer T, err error) {
+func (s *shared[T]) fetch(ctx context.Context, key string, fetch fetchFunc[T]) (answer T, err error) {
 	if err := ctx.Err(); err != nil {
 		return answer, fmt.Errorf("%w: %w", errNoAnswer, err)
 	}
 	flight := s.flights.DoChan(key, func() (_ any, err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("internal error in usher: %v", cause)
-			}
-		}()
+		defer recoverAs(&err)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.timeout)
 		defer cancel()
 		answer, weight, err := fetch(ctx)
@@ -81,6 +77,13 @@ func (s *shared[T]) fetch(ctx context.Context, key string, fetch fetcher[T]) (an
 		return answer, done.Err
 	case <-ctx.Done():
 		return answer, fmt.Errorf("%w: %w", errNoAnswer, ctx.Err())
+	}
+}
+
+// recoverAs turns a panic into an error, on goroutines where the engine cannot.
+func recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error in usher: %v", cause)
 	}
 }
 

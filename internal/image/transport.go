@@ -106,7 +106,7 @@ func causeOf(ctx context.Context, err error) error {
 	} else if status != 0 {
 		return fmt.Errorf("the registry answered %d %s", status, http.StatusText(status))
 	}
-	for _, known := range []error{errTooLarge, errLinkLocal, errNoPlatform} {
+	for _, known := range []error{errTooLarge, errTooMany, errLinkLocal, errNoPlatform} {
 		if errors.Is(err, known) {
 			return known
 		}

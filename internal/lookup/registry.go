@@ -26,3 +26,6 @@ type Credentials struct {
 	Providers     []string
 	AllowInsecure bool
 }
+
+// Providers lists the sources of credentials that a policy may name.
+func Providers() []string { return []string{"default", "amazon", "azure", "google", "github"} }

@@ -1,0 +1,173 @@
+package cosign
+
+import (
+	"cmp"
+	"crypto"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sigstore/sigstore-go/pkg/root"
+	"github.com/sigstore/sigstore-go/pkg/verify"
+	"github.com/sigstore/sigstore/pkg/signature"
+
+	"github.com/usher/usher/internal/lookup"
+)
+
+var errOtherSigner = errors.New("invalid signature: another key made it, or what it signs has changed")
+
+// Verifier judges signatures for one signer.
+type Verifier struct {
+	signer      *lookup.Signer
+	key         crypto.PublicKey  // nil when each signature brings a certificate
+	certificate *x509.Certificate // the policy's own
+	hash        crypto.Hash
+	identities  []identity
+	trust       trust
+}
+
+// NewVerifier reads a signer's keys, certificates and patterns.
+func NewVerifier(signer lookup.Signer, source RootSource) (*Verifier, error) {
+	v := &Verifier{signer: &signer}
+	var known bool
+	if v.hash, known = hashNamed(signer.Hash); !known {
+		return nil, fmt.Errorf("the signature algorithm %q is not sha224, sha256, sha384 or sha512", signer.Hash)
+	}
+	var err error
+	switch {
+	case signer.PublicKey != "":
+		if v.key, err = publicKey(signer.PublicKey); err != nil {
+			return nil, fmt.Errorf("the key: %w", err)
+		}
+	case signer.Certificate != "":
+		certificates, err := Certificates(signer.Certificate)
+		if err != nil {
+			return nil, fmt.Errorf("the certificate: %w", err)
+		}
+		v.certificate, v.key = certificates[0], certificates[0].PublicKey
+	}
+	if v.identities, err = compileIdentities(&signer); err != nil {
+		return nil, err
+	}
+	v.trust, err = newTrust(&signer, source)
+	return v, err
+}
+
+// Verify checks that the signer made the signature. Unless the error wraps ErrNoTrustedRoot, it is
+// a verdict. What needs no trusted root is checked first.
+func (v *Verifier) Verify(s *Signature) error {
+	key := v.key
+	if key == nil {
+		if s.certificate == nil {
+			return errors.New("the signature has no certificate")
+		}
+		if err := v.checkIdentity(s.certificate); err != nil {
+			return err
+		}
+		key = s.certificate.PublicKey
+	}
+	verifier := s.verifierFor(key, v.hash)
+	if verifier == nil {
+		return errOtherSigner
+	}
+	logTimes, err := v.checkLog(s, key, verifier)
+	if err != nil {
+		return err
+	}
+	stampTimes, err := v.checkTimestamps(s, v.key == nil && len(logTimes) == 0)
+	if err != nil {
+		return err
+	}
+	switch {
+	case v.key == nil:
+		return v.checkCertificate(s.certificate, s.intermediates, append(logTimes, stampTimes...))
+	case v.certificate != nil && v.signer.Chain != "":
+		// The policy names this very certificate, so its age is for the policy's author to judge.
+		return v.checkCertificate(v.certificate, nil, []time.Time{v.certificate.NotBefore})
+	}
+	return nil
+}
+
+// checkLog returns the times at which a trusted log saw the signature. It asks no log: the proof
+// must have come with the signature.
+func (v *Verifier) checkLog(s *Signature, key crypto.PublicKey, verifier signature.Verifier) ([]time.Time, error) {
+	if v.signer.IgnoreLog {
+		return nil, nil
+	}
+	if len(s.logEntries) == 0 {
+		return nil, errors.New("the signature carries no usable entry of a transparency log, and the policy does not ignore the log")
+	}
+	logs, err := v.trust.orFallback(v.trust.logs)
+	if err != nil {
+		return nil, err
+	}
+	entity := &logged{signature: s, signer: s.loggedSigner(key)}
+	seen, err := verify.VerifyTlogEntry(entity, root.TrustedMaterialCollection{keyMaterial(verifier), logs}, 1, true)
+	if err != nil {
+		return nil, errors.New("no trusted transparency log vouches for the signature")
+	}
+	times := make([]time.Time, len(seen))
+	for i, stamp := range seen {
+		times[i] = stamp.Time
+	}
+	return times, nil
+}
+
+// checkTimestamps requires a timestamp where the policy names an authority. Otherwise it consults
+// the trusted root's authorities only if nothing else dates a certificate's use.
+func (v *Verifier) checkTimestamps(s *Signature, undated bool) (times []time.Time, err error) {
+	authorities, required := v.trust.timestampAuthorities, v.trust.timestampAuthorities != nil
+	if !required && undated && len(s.timestamps) > 0 && (v.trust.roots == nil || !v.signer.IgnoreLog) {
+		trusted, err := v.trust.fallback()
+		if err != nil {
+			return nil, err
+		}
+		authorities = trusted.TimestampingAuthorities()
+	}
+	for _, stamp := range s.timestamps[:min(len(s.timestamps), mostCertificates)] {
+		for _, authority := range authorities {
+			if verified, err := authority.Verify(stamp, s.timestamped); err == nil {
+				times = append(times, verified.Time)
+			}
+		}
+	}
+	if required && times == nil {
+		return nil, errors.New("the signature has no timestamp from the policy's authority")
+	}
+	return times, nil
+}
+
+// checkCertificate holds a certificate to each time at which it is known to have signed, or to the present.
+func (v *Verifier) checkCertificate(leaf *x509.Certificate, intermediates []*x509.Certificate, times []time.Time) (err error) {
+	if len(times) == 0 {
+		times = []time.Time{time.Now()}
+	}
+	var chains [][]*x509.Certificate
+	for _, at := range times {
+		if chains, err = v.trust.chains(leaf, intermediates, at); err != nil {
+			return err
+		}
+	}
+	if v.signer.IgnoreSCT {
+		return nil
+	}
+	logs, err := v.trust.orFallback(v.trust.ctLogs)
+	if err != nil {
+		return err
+	}
+	if verify.VerifySignedCertificateTimestamp(chains, 1, logs) != nil {
+		return errors.New("no trusted certificate log vouches for the certificate, and the policy does not ignore SCTs")
+	}
+	return nil
+}
+
+// Validate finds the faults in a signer's keys, certificates and patterns.
+func Validate(signer lookup.Signer) error {
+	if signer.Format != lookup.Notary {
+		_, err := NewVerifier(signer, nil)
+		return err
+	}
+	_, err := Certificates(cmp.Or(signer.Certificate, signer.Chain))
+	return err
+}
