@@ -239,4 +239,6 @@ func (l *streamedList) yamlItems() error {
 	return nil
 }
 
-func startsItem(line string) bool { return line == "-" || len(line) > 1 && line[0] == '-' && isBlank(line[1]) }
+func startsItem(line string) bool {
+	return line == "-" || len(line) > 1 && line[0] == '-' && isBlank(line[1])
+}

@@ -33,9 +33,11 @@ func ParseOne(name, text string) (*value.Value, error) {
 	if len(whole.text) > mostBytes {
 		return nil, faultAt(whole.at, errTooLarge)
 	}
+	var nodes value.Builder
 	var notJSON error
 	if rest := strings.TrimSpace(whole.text); rest != "" && strings.IndexByte(`{["`, rest[0]) >= 0 {
-		document, length, err := value.ParseJSONPrefix(whole.text, whole.at)
+		nodes.Reset(len(rest))
+		document, length, err := nodes.ReadJSON(whole.text, whole.at)
 		switch {
 		case err == nil && strings.TrimSpace(whole.text[length:]) == "":
 			return document, nil
@@ -45,15 +47,14 @@ func ParseOne(name, text string) (*value.Value, error) {
 			notJSON = err
 		}
 	}
-	document, err := onlyYAMLDocument(&whole)
+	document, err := onlyYAMLDocument(&whole, &nodes)
 	if err != nil && notJSON != nil {
 		return nil, notJSON
 	}
 	return document, err
 }
 
-func onlyYAMLDocument(whole *window) (*value.Value, error) {
-	var nodes value.Builder
+func onlyYAMLDocument(whole *window, nodes *value.Builder) (*value.Value, error) {
 	only := value.Null()
 	for whole.text != "" {
 		length, err := whole.findDocument()
@@ -61,7 +62,7 @@ func onlyYAMLDocument(whole *window) (*value.Value, error) {
 			return nil, err
 		}
 		start := whole.at
-		switch document, err := parseYAML(whole.take(length), start, &nodes); {
+		switch document, err := parseYAML(whole.take(length), start, nodes); {
 		case err != nil:
 			return nil, err
 		case only.IsNull():

@@ -55,7 +55,7 @@ func TestParse(t *testing.T) {
 		"a: 1\n---\n\ufeffb: 2":               `[{"a":1},{"b":2}]`,
 		"\ufeff{\"a\":1}\n\ufeff{\"b\":\"\"}": `[{"a":1},{"b":""}]`,
 
-		"kind: List\nitems:":                                           `[]`,
+		"kind: List\nitems:": `[]`,
 		"kind: List\nitems: [{a: 1}, {kind: List, items: [{b: 2}]}]":   `[{"a":1},{"b":2}]`,
 		"apiVersion: v1\nkind: PodList\nitems: [{a: 1}, {kind: Node}]": `[{"apiVersion":"v1","kind":"Pod","a":1},{"kind":"Node"}]`,
 		"kind: AllowList\nspec: {}":                                    `[{"kind":"AllowList","spec":{}}]`,
@@ -120,6 +120,9 @@ func TestMistakesHaveTheirLineAndAHint(t *testing.T) {
 		{"a: 1\nb: caf\xe9\nc: 1", "f:2", "UTF-8"},
 		{"a: 1\nb: 2\nc: \x1b", "f:3", "control characters"},
 		{"a: 1\n<<<<<<< HEAD\nb: 2", "f:2", "merge conflict"},
+		{"a:\u00a01\nb: 2", "f:2", "no-break spaces"},
+		{"```yaml\na: 1\n```", "f:1", "Markdown"},
+		{"// note\n{\"a\": 1}", "f:2", "no comments"},
 		{"%YAML 1.1\n---\na: 1", "f:1", "directive"},
 		{"a: 1\nb: .inf", "f:2", "JSON cannot hold"},
 		{"a: 1\n~: 1", "f:2", "null cannot be a key"},

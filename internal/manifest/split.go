@@ -49,8 +49,9 @@ func (p *piece) parse(nodes *value.Builder) (*value.Value, error) {
 // JSON, and large Lists.
 type splitter struct {
 	window
-	yield func(piece) error
-	nodes value.Builder
+	yield    func(piece) error
+	nodes    value.Builder
+	lastJSON int // the last value's size, as a guess at the next one's
 }
 
 // split reads JSON objects for as long as there are any and the rest as YAML, as kubectl does.
@@ -96,8 +97,10 @@ func startsLikeJSON(text string) bool {
 
 // takeJSON takes one JSON value. After an error, nothing has been taken.
 func (s *splitter) takeJSON() (parsed *value.Value, size int, err error) {
+	const typicalSize = 1 << 10
 	for {
-		parsed, size, err = value.ParseJSONPrefix(s.text, s.at)
+		s.nodes.Reset(min(s.lastJSON, typicalSize))
+		parsed, size, err = s.nodes.ReadJSON(s.text, s.at)
 		// A number may go on in the part not yet read.
 		if cut := errors.Is(err, io.ErrUnexpectedEOF) || parsed.IsNumber() && size == len(s.text); !cut || s.file == nil {
 			break
@@ -109,7 +112,7 @@ func (s *splitter) takeJSON() (parsed *value.Value, size int, err error) {
 	if size > mostBytes {
 		return nil, 0, faultAt(s.at, errTooLarge)
 	}
-	s.take(size)
+	s.lastJSON = len(s.take(size))
 	return parsed, size, err
 }
 

@@ -79,7 +79,9 @@ func newPipeline[T any](batches int) *pipeline[T] {
 }
 
 // weight is never less than a batch's share of the room, so the queues cannot fill.
-func (p *pipeline[T]) weight(b *batch[T]) int64 { return int64(min(max(b.size, batchBytes), p.capacity)) }
+func (p *pipeline[T]) weight(b *batch[T]) int64 {
+	return int64(min(max(b.size, batchBytes), p.capacity))
+}
 
 func (p *pipeline[T]) send(ctx context.Context, b *batch[T]) error {
 	if err := p.room.Acquire(ctx, p.weight(b)); err != nil {

@@ -25,6 +25,7 @@ type fastReader struct {
 	counted   int // the offset up to which a line that is not ASCII has had its characters counted
 	column    int // that count
 
+	sawMarker bool // a line starts with --- or ...
 	pastLimit error
 }
 
@@ -32,7 +33,7 @@ const endOfText = -1
 
 // readFast returns neither a value nor an error for a document that it leaves to the library.
 func readFast(text string, start diag.Position, nodes *value.Builder) (*value.Value, error) {
-	r := fastReader{text: text, source: start.Source, line: start.Line, nodes: nodes}
+	r := fastReader{text: text, source: start.Source, line: start.Line, nodes: nodes, sawMarker: startsLikeMarker(text)}
 	if !strings.HasSuffix(text, "\n") {
 		r.text, r.addedNewline = text+"\n", true
 	}
@@ -45,33 +46,39 @@ func readFast(text string, start diag.Position, nodes *value.Builder) (*value.Va
 		return value.Null(), nil
 	}
 	document := r.node(endOfText, r.position(), 0)
-	if document == nil || r.indent != endOfText {
+	if document == nil || r.indent != endOfText || r.sawMarker {
 		return nil, r.pastLimit
 	}
 	return document, nil
 }
 
-// survey rules out document markers, and characters that YAML forbids or takes for line breaks.
+// survey rules out characters that YAML forbids or takes for line breaks.
 func survey(text string) (ordinary, ascii bool) {
-	ascii = true
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c-' ' <= '~'-' ', c == '\t':
-		case c == '\n':
-			if startsLikeMarker(text[i+1:]) {
-				return false, false
-			}
-		default:
-			char, size := utf8.DecodeRuneInString(text[i:])
-			if char < 0xa0 || size == 1 || strings.ContainsRune("\u2028\u2029\ufeff\ufffe\uffff", char) {
-				return false, false
-			}
-			i += size - 1
-			ascii = false
+	// The first loop has no branch to mispredict, and settles nearly every document.
+	var unusual byte
+	for i := range len(text) {
+		unusual |= unusualBytes[text[i]]
+	}
+	if unusual == 0 {
+		return true, true
+	}
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(char rune) bool {
+		if char < 0xa0 {
+			return unusualBytes[char] != 0
+		}
+		return char == '\u2028' || char == '\u2029' || char == '\ufeff' || char == '\ufffe' || char == '\uffff'
+	}), false
+}
+
+// unusualBytes is 0 for tabs, line feeds and printable ASCII.
+var unusualBytes = func() (unusual [256]byte) {
+	for c := range unusual {
+		if c > '~' || c < ' ' && c != '\t' && c != '\n' {
+			unusual[c] = 1
 		}
 	}
-	return !startsLikeMarker(text), ascii
-}
+	return unusual
+}()
 
 func startsLikeMarker(line string) bool {
 	return len(line) >= 3 && (line[:3] == "---" || line[:3] == "...")
@@ -124,6 +131,7 @@ func (r *fastReader) skipLine() {
 	r.offset++
 	r.line++
 	r.lineStart = r.offset
+	r.sawMarker = r.sawMarker || startsLikeMarker(r.text[r.offset:])
 }
 
 // findContent moves from the start of a line to the next token, and sets indent.

@@ -33,7 +33,7 @@ func syntaxFault(decoder *yaml.Decoder, err error, text string, start diag.Posit
 	if strings.HasPrefix(problem, "exceeded max depth") {
 		return faultAt(at, value.ErrTooDeep)
 	}
-	hint := syntaxHint(problem, lineOf(text, line), start.Line+opened)
+	hint := syntaxHint(problem, text, lineOf(text, line), start.Line+opened)
 	if !at.Known() {
 		return diag.Errorf(at, "invalid YAML at line %d: %s", at.Line, problem).WithHint(hint)
 	}
@@ -64,7 +64,7 @@ func lineOf(text string, index int) string {
 	return ""
 }
 
-func syntaxHint(problem, line string, openedOn int) string {
+func syntaxHint(problem, text, line string, openedOn int) string {
 	content := strings.TrimLeft(line, " ")
 	says := func(words string) bool { return strings.Contains(problem, words) }
 	switch {
@@ -72,8 +72,12 @@ func syntaxHint(problem, line string, openedOn int) string {
 		return "save the file as UTF-8 text"
 	case says("tab character"), strings.HasPrefix(strings.TrimLeft(content, "- "), "\t"):
 		return "indent with spaces, not tabs"
-	case strings.HasPrefix(content, "\u00a0"):
-		return "the line is indented with no-break spaces; use ordinary ones"
+	case strings.HasPrefix(content, "\u00a0"), strings.Contains(text, ":\u00a0"):
+		return "replace the no-break spaces with ordinary ones"
+	case strings.HasPrefix(content, "```"):
+		return "remove the Markdown fence"
+	case strings.HasPrefix(text, "//"), strings.HasPrefix(content, "//"):
+		return "JSON has no comments, and YAML's start with #"
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="), strings.HasPrefix(line, ">>>>>>>"):
 		return "resolve the merge conflict"
 	case strings.HasPrefix(line, "%"):

@@ -16,7 +16,7 @@ import (
 // readWithLibrary reads one document in any of YAML's syntax.
 func readWithLibrary(text string, start diag.Position) (*value.Value, error) {
 	if mayExhaustLibrary(text) {
-		return nil, faultAt(start, value.ErrTooManyNodes).WithHint("in YAML that has anchors, tags or mistakes, punctuation in strings counts too")
+		return nil, faultAt(start, value.ErrTooManyNodes).WithHint("in YAML with anchors, tags or mistakes, keys and punctuation count too")
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var root, next yaml.Node
@@ -34,24 +34,33 @@ func readWithLibrary(text string, start diag.Position) (*value.Value, error) {
 	return c.convert(root.Content[0], root.Content[0], 0)
 }
 
-// mayExhaustLibrary counts the marks that can each bring a node or a comment. The library builds
-// its whole tree, at some hundred bytes a node, before any limit can be checked.
+// mayExhaustLibrary estimates from above, by its punctuation, how many nodes a text has with its
+// keys and comments. The library builds them all, at 300 bytes each, before any limit is checked.
 func mayExhaustLibrary(text string) bool {
-	if len(text) <= value.MostNodes {
+	const mostEstimated = value.MostNodes * 3 / 2
+	if 2*len(text) <= mostEstimated {
 		return false
 	}
-	marks := 0
+	perComma := 1
+	if strings.Contains(text, "{") {
+		perComma = 2
+	}
+	estimate := 0
 	for i := range len(text) - 1 {
 		switch text[i] {
-		case ',', '[', '{', '?', '#':
-			marks++
-		case ':', '-':
+		case ',':
+			estimate += perComma
+		case ':', '?', '{', '#', '&':
+			estimate += 2
+		case '[':
+			estimate++
+		case '-':
 			if next := text[i+1]; isBlank(next) || next > '~' {
-				marks++
+				estimate++
 			}
 		}
 	}
-	return marks > value.MostNodes
+	return estimate > mostEstimated
 }
 
 // converter turns the library's nodes into values, with the meaning that kubectl gives them.

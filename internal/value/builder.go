@@ -20,7 +20,7 @@ var (
 )
 
 const (
-	bytesPerNode = 32 // of text; a little more than manifests have, so that blocks fill up
+	bytesPerNode = 24 // of text, in a typical manifest
 	largestBlock = 500
 )
 

@@ -13,7 +13,7 @@ import (
 // ParseJSON reads one JSON text, which has no source. Its strings share the text's memory.
 // It limits the depth, and leaves the size to the caller.
 func ParseJSON(text string) (*Value, error) {
-	r := jsonReader{text: text, line: 1, mostNodes: math.MaxInt}
+	r := jsonReader{text: text, line: 1, nodes: new(Builder), mostNodes: math.MaxInt}
 	r.nodes.Reset(len(text))
 	r.skipSpace()
 	parsed := r.value(diag.Position{}, 0)
@@ -28,13 +28,11 @@ func ParseJSON(text string) (*Value, error) {
 	return parsed, nil
 }
 
-// ParseJSONPrefix reads the JSON value that a text starts with, within MostDepth and MostNodes, and
-// says how many bytes it took. Values have positions when start, the text's own, has a source.
+// ReadJSON builds the JSON value that a text starts with, within MostDepth and MostNodes, and says
+// how many bytes it took. Values have positions when start, the text's own, has a source.
 // The error for a text that ends too soon wraps io.ErrUnexpectedEOF.
-func ParseJSONPrefix(text string, start diag.Position) (parsed *Value, length int, err error) {
-	const typicalSize = 1 << 10
-	r := jsonReader{text: text, source: start.Source, line: start.Line, lineStart: 1 - start.Column, mostNodes: MostNodes}
-	r.nodes.Reset(min(len(text), typicalSize))
+func (b *Builder) ReadJSON(text string, start diag.Position) (parsed *Value, length int, err error) {
+	r := jsonReader{text: text, source: start.Source, line: start.Line, lineStart: 1 - start.Column, nodes: b, mostNodes: MostNodes}
 	r.skipSpace()
 	if parsed = r.value(r.position(), 0); r.fault != nil {
 		return nil, 0, r.fault
@@ -58,7 +56,7 @@ type jsonReader struct {
 	source    *diag.Source
 	line      int
 	lineStart int // moved on past each wide character, so that columns count characters
-	nodes     Builder
+	nodes     *Builder
 	mostNodes int
 	fault     error
 }

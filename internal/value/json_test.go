@@ -17,7 +17,7 @@ import (
 
 func parsed(t *testing.T, text string) *Value {
 	t.Helper()
-	v, _, err := ParseJSONPrefix(text, diag.Position{Source: &diag.Source{Name: "f"}, Line: 1, Column: 1})
+	v, _, err := new(Builder).ReadJSON(text, diag.Position{Source: &diag.Source{Name: "f"}, Line: 1, Column: 1})
 	if err != nil {
 		t.Fatalf("%q: %v", text, err)
 	}

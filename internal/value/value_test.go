@@ -55,9 +55,9 @@ func TestEditsLeaveTheOriginalAlone(t *testing.T) {
 	const text = `{"a":{"b":1,"gone":null},"c":[null,{"gone":null}],"d":{"e":2}}`
 	v := parsed(t, text)
 	for want, edited := range map[string]*Value{
-		`{"a":3,"c":[null,{"gone":null}],"d":{"e":2}}`:          v.With("a", Int(3)),
+		`{"a":3,"c":[null,{"gone":null}],"d":{"e":2}}`:           v.With("a", Int(3)),
 		`{"c":[null,{"gone":null}],"d":{"e":2,"f":{"g":["h"]}}}`: v.WithAt([]string{"d", "f", "g"}, Strings("h")).Without("a"),
-		`{"a":{"b":1},"c":[null,{}],"d":{"e":2}}`:               v.WithoutNulls(),
+		`{"a":{"b":1},"c":[null,{}],"d":{"e":2}}`:                v.WithoutNulls(),
 	} {
 		if edited.String() != want || edited.Position() != v.Position() || v.String() != text {
 			t.Errorf("got %s from %s, want %s", edited, v, want)
