@@ -1,0 +1,132 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/imageref"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// Image is an image that an object names.
+type Image struct {
+	imageref.Ref
+	Written     *value.Value // the field, as it stands in the object
+	Path        diag.Path
+	PullSecrets []string // the object's, as "namespace/name"
+}
+
+// Extractor finds images in an object.
+type Extractor struct {
+	Keys    []string                           // lead to the image; "*" stands for every item or field
+	Rewrite func(*value.Value) (string, error) // makes a reference of the field; optional
+}
+
+// ContainerLists are the lists of a pod's spec that hold containers.
+func ContainerLists() []string {
+	return []string{"initContainers", "containers", "ephemeralContainers"}
+}
+
+// ContainerExtractors find the images of a kind that holds a pod, one for each of ContainerLists.
+func ContainerExtractors(kind string) (extractors []Extractor) {
+	if template, holdsPod := kube.PodTemplateKeys(kind); holdsPod {
+		for _, list := range ContainerLists() {
+			extractors = append(extractors, Extractor{Keys: append(slices.Clone(template), "spec", list, "*", "image")})
+		}
+	}
+	return extractors
+}
+
+// Extract lists the images of an object in a namespace.
+func Extract(object *value.Value, namespace string, extractors ...Extractor) ([]Image, error) {
+	walk := extraction{namespace: namespace}
+	for i := range extractors {
+		walk.extractor = &extractors[i]
+		if err := walk.visit(object, nil, extractors[i].Keys, nil); err != nil {
+			return nil, err
+		}
+	}
+	return walk.found, nil
+}
+
+type extraction struct {
+	extractor *Extractor
+	namespace string
+	found     []Image
+}
+
+func (x *extraction) visit(node *value.Value, path diag.Path, keys, secrets []string) error {
+	switch {
+	case node.IsNull():
+		return nil
+	case len(keys) == 0:
+		return x.add(node, path, secrets)
+	case keys[0] == "*" && node.Kind() == value.KindList:
+		var errs error
+		for i, item := range node.Items() {
+			errs = errors.Join(errs, x.visit(item, path.Index(i), keys[1:], secrets))
+		}
+		return errs
+	case node.Kind() != value.KindMap:
+		return fmt.Errorf("%s is %s, where a map was expected", path, node.Kind())
+	}
+	for _, secret := range node.Get("imagePullSecrets").Items() {
+		// Whoever writes the object may use only the secrets of its own namespace.
+		if name := secret.Get("name").Text(); name != "" && x.namespace != "" && !strings.Contains(name, "/") {
+			secrets = append(slices.Clip(secrets), x.namespace+"/"+name)
+		}
+	}
+	if keys[0] != "*" {
+		return x.visit(node.Get(keys[0]), path.Key(keys[0]), keys[1:], secrets)
+	}
+	var errs error
+	for _, field := range node.Fields() {
+		errs = errors.Join(errs, x.visit(field.Value, path.Key(field.Key), keys[1:], secrets))
+	}
+	return errs
+}
+
+func (x *extraction) add(field *value.Value, path diag.Path, secrets []string) (err error) {
+	text := field.Text()
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	if x.extractor.Rewrite != nil {
+		if text, err = x.extractor.Rewrite(field); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	parsed, err := imageref.Parse(text)
+	if err != nil {
+		return fmt.Errorf("invalid image '%s' (%w)", text, err)
+	}
+	x.found = append(x.found, Image{Ref: parsed, Written: field, Path: path, PullSecrets: secrets})
+	return nil
+}
+
+// Pin returns the object with the digest added to the image.
+func (i *Image) Pin(object *value.Value, digest string, by diag.Position) *value.Value {
+	return replace(object, i.Path, value.String(i.Reference+"@"+digest).Placed(i.Written.Position().Or(by)))
+}
+
+func replace(node *value.Value, path diag.Path, with *value.Value) *value.Value {
+	if len(path) == 0 {
+		return with
+	}
+	if step := path[0]; !step.IsIndex {
+		return node.With(step.Key, replace(node.Get(step.Key), path[1:], with))
+	}
+	items := slices.Clone(node.Items())
+	items[path[0].Index] = replace(items[path[0].Index], path[1:], with)
+	return node.WithItems(items)
+}
+
+// Violation points at the image.
+func (i *Image) Violation(wanted string, demand diag.Position) []result.Violation {
+	return []result.Violation{{Path: i.Path, Position: i.Written.Position(), Found: i.Written, Wanted: wanted, Demand: demand}}
+}
