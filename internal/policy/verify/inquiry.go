@@ -71,6 +71,24 @@ func (q *Inquiry) Ask(image lookup.Image, question Question) (statements []*valu
 	return verdict.Statements, err
 }
 
+// Vouched returns nil if enough signers vouch for a resolved image, with statements that accept takes.
+func (q *Inquiry) Vouched(image lookup.Image, question Question, accept func(statements []*value.Value) error) error {
+	ask := func(cache lookup.CacheUse) error {
+		return question.Attestor.Satisfied(func(signer *Attestor) error {
+			statements, err := q.Ask(image, Question{signer, question.Attestation, cache})
+			if err != nil || accept == nil {
+				return err
+			}
+			return accept(statements)
+		})
+	}
+	// Where not all signers are needed, the one who never signs must not cost a lookup each time.
+	if question.Cache == lookup.UseCache && ask(lookup.OnlyCache) == nil {
+		return nil
+	}
+	return ask(question.Cache)
+}
+
 func (q *Inquiry) signer(attestor *Attestor) (lookup.Signer, error) {
 	read := sync.OnceValues(func() (lookup.Signer, error) { return attestor.signer(q.ctx, q.sources.Cluster, q.gate) })
 	first, _ := q.signers.LoadOrStore(attestor, read)
@@ -108,6 +126,9 @@ func (q *Inquiry) Prepare(errands []Errand) {
 func (q *Inquiry) askAll(image lookup.Image, questions []Question) {
 	var signers sync.WaitGroup
 	for _, question := range questions {
+		if question.Cache == lookup.UseCache && q.Vouched(image, Question{question.Attestor, question.Attestation, lookup.OnlyCache}, nil) == nil {
+			continue
+		}
 		for _, signer := range question.Attestor.Signers() {
 			signers.Go(func() {
 				defer leaveToRule()
