@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/value"
 )
 
 // Resource is a kind together with how the API serves it.
@@ -109,4 +111,23 @@ func plural(kind string) string {
 	default:
 		return name + "s"
 	}
+}
+
+// PreferredVersion is the apiVersion in which a built-in kind is usually written, or "".
+func PreferredVersion(kind schema.GroupKind) string {
+	return builtInByKind()[kind].GroupVersion().String()
+}
+
+// DefinedResource reads the kind that a CustomResourceDefinition defines.
+func DefinedResource(document *value.Value) (resource Resource, isDefinition bool) {
+	if document.Get("kind").Text() != "CustomResourceDefinition" {
+		return resource, false
+	}
+	spec := document.Get("spec")
+	return Resource{
+		GroupVersionKind: schema.GroupVersionKind{
+			Group: spec.Get("group").Text(), Version: spec.Get("versions").Item(0).Get("name").Text(), Kind: spec.At("names", "kind").Text(),
+		},
+		Plural: spec.At("names", "plural").Text(), Namespaced: spec.Get("scope").Text() != "Cluster",
+	}, true
 }

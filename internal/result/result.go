@@ -82,6 +82,8 @@ type Violation struct {
 	Found    *value.Value  // nil when the field is absent
 	Wanted   string        // completes "wanted …"
 	Demand   diag.Position // where the policy asks for it
+	// Expression is set when Found is computed from the field at Path, and is not the field itself.
+	Expression string
 }
 
 // Text is a message that is already rendered.

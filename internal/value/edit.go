@@ -111,3 +111,14 @@ func (v *Value) WithoutNulls() *Value {
 		return child.WithoutNulls()
 	})
 }
+
+// Overlaid lays another value over v: maps merge key by key, and anything else replaces.
+func (v *Value) Overlaid(over *Value) *Value {
+	if v.Kind() != KindMap || over.Kind() != KindMap {
+		return over
+	}
+	for _, field := range over.Fields() {
+		v = v.With(field.Key, v.Get(field.Key).Overlaid(field.Value))
+	}
+	return v
+}

@@ -1,0 +1,92 @@
+package classic
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/variable"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// contextEntry is a name whose value is worked out when an expression first reads it.
+type contextEntry struct {
+	name     string
+	at       diag.Position
+	evaluate func(*scope) (*value.Value, error) // nil, nil leaves the name undefined
+}
+
+func compileContext(at site, specs []api.ContextEntry) []*contextEntry {
+	entries := make([]*contextEntry, len(specs))
+	for i := range specs {
+		spec, here := &specs[i], at.item(i)
+		here.require("name")
+		if slices.Contains(requestVariableNames(), spec.Name) || spec.Name == elementName || spec.Name == elementName+"Index" {
+			here.at("name").fault("%q is a built-in variable", spec.Name)
+		}
+		at.declared = append(at.declared, spec.Name)
+		entries[i] = &contextEntry{name: spec.Name, at: here.position()}
+		switch source := here.exactlyOne("variable", "configMap", "apiCall", "globalReference", "imageRegistry"); source {
+		case "":
+		case "variable":
+			entries[i].evaluate = compileVariable(here.at(source), spec.Name)
+		default:
+			entries[i].evaluate = compileLookup(here.at(source), spec)
+		}
+	}
+	return entries
+}
+
+func (c *contextEntry) load(s *scope) (*value.Value, error) {
+	loaded, err := c.evaluate(s)
+	if err == nil {
+		s.run.Trace(result.Step{Position: c.at, What: c.name, Value: loaded})
+	}
+	return loaded, err
+}
+
+func compileVariable(at site, name string) func(*scope) (*value.Value, error) {
+	literal, query, fallback := at.at("value").template(), at.at("jmesPath").query(), at.at("default").template()
+	if at.node.Get("value").IsNull() && at.node.Get("jmesPath").Text() == "" {
+		at.fault("a variable needs a value or a jmesPath")
+	}
+	return func(s *scope) (*value.Value, error) {
+		found, err := evaluateVariable(s, literal, query)
+		if fallback != nil && !isFatal(err) && (err != nil || found.IsNull()) {
+			found, err = fallback.Eval(&s.env)
+		}
+		switch {
+		case isFatal(err):
+			return nil, fmt.Errorf("failed to load context entry %s: %w", name, err)
+		case err != nil:
+			// Not wrapped: a key that is missing in here is no missing key of the expression that asked.
+			return nil, fmt.Errorf("failed to load context entry %s: %s", name, err.Error())
+		case found.IsNull():
+			return nil, fmt.Errorf("failed to add context entry for variable %s since it evaluated to nil", name)
+		default:
+			return found, nil
+		}
+	}
+}
+
+func evaluateVariable(s *scope, literal *variable.Template, query *variable.Query) (*value.Value, error) {
+	if literal == nil {
+		return query.Eval(&s.env)
+	}
+	found, err := literal.Eval(&s.env)
+	if err != nil || query == nil {
+		return found, err
+	}
+	return query.Search(&s.env, found)
+}
+
+// isFatal tells the errors that say nothing about the object, and that no default or lenient
+// loop may therefore turn into a pass.
+func isFatal(err error) bool {
+	return errors.Is(err, budget.ErrExceeded) || errors.Is(err, errLookupFailed) || errors.Is(err, lookup.ErrOutsideNamespace)
+}

@@ -1,0 +1,90 @@
+package classic
+
+import (
+	"strings"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/condition"
+	"github.com/usher/usher/internal/match"
+	"github.com/usher/usher/internal/policy/podsecurity"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// exception is a compiled PolicyException of kyverno.io.
+type exception struct {
+	ref         kube.Ref
+	rules       map[string]match.Globs // by the policy's key
+	match       *match.Block
+	conditions  *condition.Set
+	background  bool
+	podSecurity []podsecurity.Exclusion
+}
+
+// CompileException compiles a PolicyException.
+func CompileException(document *value.Value) (rule.Exception, error) {
+	var decoded api.PolicyException
+	if err := value.Decode(document, &decoded); err != nil {
+		return nil, err
+	}
+	c := &compiler{document: document}
+	at, spec := c.root().at("spec"), &decoded.Spec
+	at.require("exceptions", "match")
+	if isGiven(at.node.Get("match")) {
+		at.at("match").exactlyOne("any", "all")
+	}
+	compiled := &exception{
+		ref: kube.RefOf(document), rules: map[string]match.Globs{}, background: isTrueOrUnset(spec.Background),
+		match:       at.at("match").block(&spec.Match, match.Options{SelectsNamespaces: true}),
+		conditions:  at.at("conditions").conditions(),
+		podSecurity: compileExclusions(at.at("podSecurity"), spec.PodSecurity),
+	}
+	for i, named := range spec.Exceptions {
+		at.at("exceptions").item(i).require("policyName", "ruleNames")
+		compiled.rules[named.PolicyName] = append(compiled.rules[named.PolicyName], match.CompileGlobs(named.RuleNames)...)
+	}
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	return compiled, nil
+}
+
+func (x *exception) Ref() kube.Ref { return x.ref }
+
+func (x *exception) Names(target *rule.Policy, ruleName string) bool {
+	return target.Family == rule.Classic && x.rules[target.Key()].Match(ruleName)
+}
+
+// covers is false when it cannot be worked out, so that a doubt never lifts a rule.
+func (x *exception) covers(s *scope) bool {
+	if s.run.Mode == rule.Background && !x.background {
+		return false
+	}
+	if matches, err := x.match.Matches(s.subject()); !matches || err != nil {
+		return false
+	}
+	verdict, err := s.test(x.conditions)
+	return err == nil && verdict.Holds
+}
+
+func exceptionsFor(s *scope) []*exception {
+	var covering []*exception
+	for _, named := range s.run.Exceptions {
+		if one, isClassic := named.(*exception); isClassic && one.covers(s) {
+			covering = append(covering, one)
+		}
+	}
+	return covering
+}
+
+func excepted(exceptions []*exception) result.Result {
+	skip := result.Result{Outcome: result.Skip, Reason: result.Excepted}
+	var keys []string
+	for _, one := range exceptions {
+		skip.Exceptions, keys = append(skip.Exceptions, one.ref), append(keys, one.ref.Key())
+	}
+	skip.Message = result.Text("rule is skipped due to policy exceptions " + strings.Join(keys, ", "))
+	return skip
+}

@@ -1,0 +1,123 @@
+package classic
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/jmespath"
+	"github.com/usher/usher/internal/lang/patch"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// patcher changes an object. It returns the same pointer when nothing changes.
+type patcher func(s *scope, object *value.Value) (*value.Value, error)
+
+// mutation is the body of a rule that changes the request's object.
+type mutation struct{ patch patcher }
+
+func compileMutation(at site, spec *api.Mutation) body {
+	if len(spec.Targets) > 0 {
+		return compileTargetMutation(at, spec)
+	}
+	return mutation{compilePatcher(at, spec.ForEach, func(s *scope, object *value.Value) (*scope, error) {
+		request, err := s.Lookup("request")
+		return s.with("request", request.With("object", object)), err
+	})}
+}
+
+// rebinder shows a changed object to the expressions that come later.
+type rebinder func(s *scope, object *value.Value) (*scope, error)
+
+func compilePatcher(at site, loops []api.ForEachMutation, rebind rebinder) patcher {
+	var compiled interface {
+		Apply(*jmespath.Env, *value.Value) (*value.Value, error)
+		Expressions() []*jmespath.Expression
+	}
+	var err error
+	kind := at.exactlyOne("patchStrategicMerge", "patchesJson6902", "foreach")
+	switch at = at.at(kind); kind {
+	case "patchStrategicMerge":
+		compiled, err = patch.CompileMerge(at.node)
+	case "patchesJson6902":
+		compiled, err = patch.CompileJSONPatch(at.node)
+	default:
+		return compileForEachPatcher(at, loops, rebind)
+	}
+	if at.record(err) {
+		at.use(compiled.Expressions()...)
+	}
+	return func(s *scope, object *value.Value) (*value.Value, error) { return compiled.Apply(&s.env, object) }
+}
+
+type mutationLoop struct {
+	loop
+	backward bool
+	patch    patcher
+}
+
+func compileForEachPatcher(at site, specs []api.ForEachMutation, rebind rebinder) patcher {
+	loops := make([]mutationLoop, len(specs))
+	for i := range specs {
+		spec, here := &specs[i], at.item(i)
+		here.at("order").oneOf("Ascending", "Descending")
+		// A merge puts new items first, so going backward leaves them in the list's order.
+		backward := spec.Order == "Descending" || spec.Order == "" && !spec.PatchStrategicMerge.IsNull()
+		loops[i] = mutationLoop{compileLoop(here, &spec.Guard), backward, compilePatcher(here, spec.ForEach, rebind)}
+	}
+	return func(s *scope, object *value.Value) (*value.Value, error) {
+		for i := range loops {
+			before := object
+			err := loops[i].each(s, loops[i].backward, func(element *scope) (err error) {
+				object, err = loops[i].patch(element, object)
+				return err
+			})
+			if err == nil && object != before && i+1 < len(loops) {
+				s, err = rebind(s, object)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return object, nil
+	}
+}
+
+func (m mutation) run(owner *classicRule, s *scope, _ []*exception) {
+	object := s.run.Request.Object
+	if object == nil {
+		owner.report(s, nothingToCheck)
+		return
+	}
+	answer, patched := m.patch.resultFor(s, object)
+	if patched != nil {
+		answer.Effects = &result.Effects{Patched: patched}
+	}
+	owner.report(s, answer)
+}
+
+// resultFor also returns the patched object, or nil when the result is no pass.
+func (p patcher) resultFor(s *scope, object *value.Value) (result.Result, *value.Value) {
+	patched, err := p(s, object)
+	if err == nil && patched.Kind() != value.KindMap {
+		err = fmt.Errorf("the patch turns the object into %s", patched.Kind())
+	}
+	if err != nil {
+		return rule.Failure("failed to patch resource", err), nil
+	}
+	if patched != object {
+		patched = patched.WithoutNulls()
+	}
+	if value.Equal(patched, object) {
+		return result.Result{Outcome: result.Skip, Reason: result.Unchanged, Message: result.Text("no patches applied")}, nil
+	}
+	return result.Result{Outcome: result.Pass, Message: result.Lazy(func() string {
+		ref := kube.RefOf(patched)
+		if ref.Namespace == "" {
+			return "mutated " + ref.Kind + "/" + ref.Name
+		}
+		return "mutated " + ref.Kind + "/" + ref.Name + " in namespace " + ref.Namespace
+	})}, patched
+}

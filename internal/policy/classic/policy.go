@@ -1,0 +1,71 @@
+// Package classic compiles the kinds of kyverno.io: ClusterPolicy, Policy, the cleanup policies and
+// PolicyException.
+package classic
+
+import (
+	"cmp"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/value"
+)
+
+// reportSource names this family in policy reports.
+const reportSource = "kyverno"
+
+// CompilePolicy compiles a ClusterPolicy or a Policy, with the rules that autogen derives from it.
+func CompilePolicy(document *value.Value) (*rule.Policy, error) {
+	var decoded api.ClusterPolicy
+	if err := value.Decode(document, &decoded); err != nil {
+		return nil, err
+	}
+	spec := &decoded.Spec
+	c := &compiler{document: document, policy: rule.NewPolicy(document, rule.Classic, decoded.Kind == "Policy")}
+	at := c.root().at("spec")
+	readSettings(at, spec)
+	checkPolicy(c.root(), &decoded)
+	applies := compileMatchConditions(at.at("webhookConfiguration", "matchConditions"), c.policy.MatchConditions)
+
+	var rules []*classicRule
+	for i := range spec.Rules {
+		rules = append(rules, compileRule(at.at("rules").item(i), &spec.Rules[i], spec))
+	}
+	if len(c.faults) == 0 {
+		rules = withAutogen(at.at("rules"), &decoded, rules)
+	}
+	for _, one := range rules {
+		one.policyApplies = applies
+		c.policy.Rules = append(c.policy.Rules, one)
+	}
+	if err := c.err(); err != nil {
+		return nil, err
+	}
+	return c.policy, nil
+}
+
+func readSettings(at site, spec *api.PolicySpec) {
+	compiled := at.policy
+	compiled.Source = reportSource
+	compiled.FirstOnly = spec.ApplyRules == "One"
+	compiled.Admission, compiled.Background = isTrueOrUnset(spec.Admission), isTrueOrUnset(spec.Background)
+	compiled.Process = "admission review"
+	if compiled.Background {
+		compiled.Process = "background scan"
+	}
+	webhook := cmp.Or(spec.WebhookConfiguration, &api.WebhookConfiguration{})
+	compiled.FailOpen = cmp.Or(webhook.FailurePolicy, spec.FailurePolicy) == "Ignore"
+	compiled.MatchConditions = webhook.MatchConditions
+	if timeout := cmp.Or(webhook.TimeoutSeconds, spec.WebhookTimeoutSeconds); timeout != nil {
+		compiled.TimeoutSeconds = *timeout
+	}
+}
+
+func isTrueOrUnset(setting *bool) bool { return setting == nil || *setting }
+
+// inherited is a rule's setting, or where that is not set the policy's.
+func inherited(own *bool, policyWide bool) bool {
+	if own != nil {
+		return *own
+	}
+	return policyWide
+}

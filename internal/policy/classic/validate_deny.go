@@ -1,0 +1,49 @@
+package classic
+
+import (
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/condition"
+	"github.com/usher/usher/internal/lang/variable"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+)
+
+type denyCheck struct {
+	*wording
+	conditions *condition.Set
+	at         diag.Position
+}
+
+func (c *denyCheck) judge(s *scope, _ []*exception) result.Result {
+	verdict, err := s.test(c.conditions)
+	if err != nil {
+		return rule.Failure("failed to check deny conditions", err)
+	}
+	if !verdict.Holds {
+		return result.Result{Outcome: result.Pass, Message: c.passed}
+	}
+	answer := result.Result{Outcome: result.Fail, Advice: result.Text(c.message(s, verdict.Message()))}
+	if answer.Message = answer.Advice; answer.Text() == "" {
+		answer.Message = result.Text("validation error: rule " + c.ruleName + " failed")
+	}
+	if s.run.Detail && c.conditions != nil {
+		for _, comparison := range c.conditions.Explain(&s.env) {
+			answer.Violations = append(answer.Violations, s.violationsOf(comparison)...)
+		}
+	}
+	return answer
+}
+
+// message joins the rule's message and its conditions'. A part that does not resolve is left out.
+func (c *denyCheck) message(s *scope, ofConditions string) string {
+	advice, _ := c.adviceIn(s)
+	if variable.Mentions(ofConditions) {
+		if text, err := variable.CompileText(ofConditions, c.at); err == nil {
+			ofConditions, _ = text.Eval(&s.env)
+		}
+	}
+	if advice == "" || ofConditions == "" {
+		return advice + ofConditions
+	}
+	return advice + "; " + ofConditions
+}

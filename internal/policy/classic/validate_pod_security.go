@@ -1,0 +1,68 @@
+package classic
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/policy/podsecurity"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+)
+
+type podSecurityCheck struct {
+	*wording
+	standard   *podsecurity.Standard
+	exclusions []podsecurity.Exclusion
+	at         diag.Position
+}
+
+func compilePodSecurity(at site, spec *api.PodSecurity, words *wording) check {
+	at.require("level")
+	standard, err := podsecurity.NewStandard(spec.Level, spec.Version)
+	at.record(err)
+	return &podSecurityCheck{words, standard, compileExclusions(at.at("exclude"), spec.Exclude), at.position()}
+}
+
+func compileExclusions(at site, specs []api.PodSecurityExclusion) []podsecurity.Exclusion {
+	exclusions := make([]podsecurity.Exclusion, len(specs))
+	for i := range specs {
+		var err error
+		exclusions[i], err = podsecurity.NewExclusion(&specs[i])
+		at.item(i).record(err)
+	}
+	return exclusions
+}
+
+func (c *podSecurityCheck) judge(s *scope, exceptions []*exception) result.Result {
+	object := s.subject().Object
+	if object == nil {
+		return nothingToCheck
+	}
+	offences, err := c.standard.Offences(object)
+	if err != nil {
+		return rule.Failure("Error while getting new resource", err)
+	}
+	if offences = offences.Without(c.exclusions); len(offences) == 0 {
+		return result.Result{Outcome: result.Pass, Message: result.Text("Validation rule '" + c.ruleName + "' passed.")}
+	}
+	for _, one := range exceptions {
+		offences = offences.Without(one.podSecurity)
+	}
+	if len(offences) == 0 {
+		return excepted(exceptions)
+	}
+	advice, _ := c.adviceIn(s)
+	answer := result.Result{
+		Outcome: result.Fail, Advice: result.Text(cmp.Or(advice, "The pod breaks the "+c.standard.Level+" Pod Security Standard.")),
+		Properties: c.standard.Properties(offences),
+		Message: result.Lazy(func() string {
+			return fmt.Sprintf(`Validation rule '%s' failed. It violates PodSecurity "%s:%s": %s`, c.ruleName, c.standard.Level, c.standard.Version, offences)
+		}),
+	}
+	if s.run.Detail {
+		answer.Violations = offences.Violations(object, c.at)
+	}
+	return answer
+}

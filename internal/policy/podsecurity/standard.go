@@ -1,0 +1,114 @@
+// Package podsecurity holds pods to the Pod Security Standards, field by field. Kubernetes' own
+// checks give every verdict; this package only finds which field each one is about, so that a
+// policy can lift a control for one field, value or image.
+package podsecurity
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	psaapi "k8s.io/pod-security-admission/api"
+	psapolicy "k8s.io/pod-security-admission/policy"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/value"
+)
+
+// Standard is a level at a version.
+type Standard struct {
+	Level, Version string
+	checks         []check
+}
+
+type check struct {
+	id  string
+	run psapolicy.CheckPodFn
+}
+
+// NewStandard picks the checks. At the restricted level these include the baseline checks that it
+// supersedes, which still hold where the stricter one is lifted.
+func NewStandard(level, version string) (*Standard, error) {
+	parsedLevel, err := psaapi.ParseLevel(level)
+	if err != nil {
+		return nil, diag.FieldErrorf(diag.PathOf("level"), "unknown level %q", level).
+			WithHint(diag.OneOf(level, []string{"baseline", "restricted", "privileged"}))
+	}
+	parsedVersion, err := psaapi.ParseVersion(cmp.Or(version, psaapi.VersionLatest))
+	if err != nil {
+		return nil, diag.FieldErrorf(diag.PathOf("version"), "%w", err)
+	}
+	standard := &Standard{Level: level, Version: version}
+	for _, one := range psapolicy.DefaultChecks() {
+		if psaapi.CompareLevels(one.Level, parsedLevel) > 0 {
+			continue
+		}
+		// As in Kyverno, a check that is newer than the version still runs, in its first form.
+		chosen := one.Versions[0]
+		for _, later := range one.Versions[1:] {
+			if !parsedVersion.Older(later.MinimumVersion) {
+				chosen = later
+			}
+		}
+		standard.checks = append(standard.checks, check{string(one.ID), chosen.CheckPod})
+	}
+	return standard, nil
+}
+
+// Offences lists the fields of a Pod, or of a controller's template, that break the standard.
+func (s *Standard) Offences(object *value.Value) (Offences, error) {
+	keys, holdsPod := kube.PodTemplateKeys(object.Get("kind").Text())
+	if !holdsPod {
+		return nil, errors.New("could not find correct resource type")
+	}
+	pod := object.At(keys...)
+	typed, err := decodePod(pod)
+	if err != nil {
+		return nil, diag.Under(diag.PathOf(keys...), err)
+	}
+	var all Offences
+	for _, one := range s.checks {
+		verdict := one.run(&typed.ObjectMeta, &typed.Spec)
+		if verdict.Allowed {
+			continue
+		}
+		found := one.locate(pod)
+		if len(found) == 0 {
+			found = Offences{{path: diag.PathOf("spec"), wanted: "no " + verdict.ForbiddenDetail, unliftable: true}}
+		}
+		for _, offence := range found {
+			offence.check, offence.reason, offence.template = one.id, verdict.ForbiddenReason, keys
+			all = append(all, offence)
+		}
+	}
+	return all, nil
+}
+
+func decodePod(pod *value.Value) (*corev1.PodTemplateSpec, error) {
+	var typed corev1.PodTemplateSpec
+	return &typed, value.Decoder{AllowUnknown: true}.Decode(pod, &typed)
+}
+
+// Properties describes the offences for a policy report.
+func (s *Standard) Properties(offences Offences) map[string]string {
+	type reported struct {
+		ID, Name string
+		Images   []string
+	}
+	var ids []string
+	var broken []reported
+	for _, one := range offences {
+		if !slices.Contains(ids, one.check) {
+			ids, broken = append(ids, one.check), append(broken, reported{ID: one.check, Name: controlOf(one.check).name})
+		}
+		if last := &broken[len(broken)-1]; one.image != "" && !slices.Contains(last.Images, one.image) {
+			last.Images = append(last.Images, one.image)
+		}
+	}
+	encoded, _ := json.Marshal(broken) // strings always encode
+	return map[string]string{"standard": s.Level, "version": s.Version, "controls": strings.Join(ids, ","), "controlsJSON": string(encoded)}
+}
