@@ -139,35 +139,40 @@ linters:
           files: ["**/internal/source/**", "!$test"]
           allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose,
             &source github.com/usher/usher/internal/source]
+        offline:
+          <<: *layered
+          files: ["**/internal/offline/**", "!$test"]
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose,
+            &offline github.com/usher/usher/internal/offline]
         report:
           <<: *layered
           files: ["**/internal/report/**", "!$test"]
-          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *offline,
             &report github.com/usher/usher/internal/report]
         fix:
           <<: *layered
           files: ["**/internal/fix/**", "!$test"]
-          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *offline,
             &fix github.com/usher/usher/internal/fix]
         testrun:
           <<: *layered
           files: ["**/internal/testrun/**", "!$test"]
-          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *offline,
             &testrun github.com/usher/usher/internal/testrun]
         webhook:
           <<: *layered
           files: ["**/internal/webhook/**", "!$test"]
-          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *offline,
             &webhook github.com/usher/usher/internal/webhook]
         controller:
           <<: *layered
           files: ["**/internal/controller/**", "!$test"]
-          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source,
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *offline,
             &controller github.com/usher/usher/internal/controller]
         server:
           <<: *layered
           files: ["**/internal/server/**", "!$test"]
-          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *report, *fix, *testrun, *webhook, *controller,
+          allow: [*diag, *value, *budget, *kube, *manifest, *api, *result, *lookup, *lang, *security, *match, *policy, *engine, *admission, *lint, *builtin, *diagnose, *cluster, *image, *source, *offline, *report, *fix, *testrun, *webhook, *controller,
             &server github.com/usher/usher/internal/server]
   exclusions:
     presets: [std-error-handling]

@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func policyCommands() []*cobra.Command { return nil }
+func policyCommands() []*cobra.Command {
+	return []*cobra.Command{newApplyCommand(), newTestCommand()}
+}

@@ -11,8 +11,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/usher/usher/internal/diag"
 )
 
 // exitCode ends a command that has already said all there is to say. Any other error means that
@@ -48,9 +46,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	for _, fault := range diag.Errors(err) {
-		fmt.Fprintln(stderr, "error:", diag.Printable(fault.Error()))
-	}
+	printFaults(stderr, "error", err)
 	return int(exitUnable)
 }
 

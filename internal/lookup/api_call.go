@@ -35,14 +35,20 @@ func (s Sources) Call(ctx context.Context, call *api.APICall) (*value.Value, err
 		request.Headers[header.Key] = header.Value
 	}
 	response, err := s.HTTP.Do(ctx, request)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case response.Status < http.StatusOK || response.Status >= http.StatusMultipleChoices:
-		return nil, fmt.Errorf("HTTP %d %s", response.Status, http.StatusText(response.Status))
-	case response.Body == nil:
+	}
+	return response.Success()
+}
+
+// Success is the body of a 2xx reply in JSON. Any other reply is an error, which does not quote it.
+func (r HTTPResponse) Success() (*value.Value, error) {
+	switch {
+	case r.Status < http.StatusOK || r.Status >= http.StatusMultipleChoices:
+		return nil, fmt.Errorf("HTTP %d %s", r.Status, http.StatusText(r.Status))
+	case r.Body == nil:
 		return nil, errors.New("the reply is not JSON")
 	default:
-		return response.Body, nil
+		return r.Body, nil
 	}
 }

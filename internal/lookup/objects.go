@@ -53,6 +53,14 @@ func NewObjects(documents ...*value.Value) *Objects {
 	return o
 }
 
+// Knowing adds kinds that no stored document defines, and returns o.
+func (o *Objects) Knowing(resources []kube.Resource) *Objects {
+	for _, resource := range resources {
+		o.resources[resource.GroupKind()] = resource
+	}
+	return o
+}
+
 // ResourceOf is kube.ResourceOf, knowing the stored CustomResourceDefinitions too.
 func (o *Objects) ResourceOf(kind schema.GroupVersionKind) (kube.Resource, bool) {
 	resource, known := o.resources[kind.GroupKind()]

@@ -36,6 +36,7 @@ func CompilePolicy(document *value.Value) (*rule.Policy, error) {
 	for _, one := range rules {
 		one.policyApplies = applies
 		c.policy.Rules = append(c.policy.Rules, one)
+		c.policy.Rules = append(c.policy.Rules, recheckOf(one)...)
 	}
 	if err := c.err(); err != nil {
 		return nil, err

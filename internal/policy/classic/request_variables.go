@@ -3,7 +3,6 @@ package classic
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"strings"
 
 	"github.com/usher/usher/internal/diag"

@@ -54,7 +54,7 @@ func compileCheck(at site, kind string, loops []api.ForEachValidation, words *wo
 	case "anyPattern":
 		return compileAnyPattern(at.at(kind), words)
 	case "deny":
-		return &denyCheck{words, at.at(kind, "conditions").conditions(), at.at(kind).position()}
+		return &denyCheck{words, at.at(kind, "conditions").conditions()}
 	case "foreach":
 		return compileForEachCheck(at.at(kind), loops, words)
 	default:

@@ -1,9 +1,7 @@
 package classic
 
 import (
-	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/lang/condition"
-	"github.com/usher/usher/internal/lang/variable"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
 )
@@ -11,7 +9,6 @@ import (
 type denyCheck struct {
 	*wording
 	conditions *condition.Set
-	at         diag.Position
 }
 
 func (c *denyCheck) judge(s *scope, _ []*exception) result.Result {
@@ -22,7 +19,7 @@ func (c *denyCheck) judge(s *scope, _ []*exception) result.Result {
 	if !verdict.Holds {
 		return result.Result{Outcome: result.Pass, Message: c.passed}
 	}
-	answer := result.Result{Outcome: result.Fail, Advice: result.Text(c.message(s, verdict.Message()))}
+	answer := result.Result{Outcome: result.Fail, Advice: result.Text(c.message(s, verdict))}
 	if answer.Message = answer.Advice; answer.Text() == "" {
 		answer.Message = result.Text("validation error: rule " + c.ruleName + " failed")
 	}
@@ -35,13 +32,9 @@ func (c *denyCheck) judge(s *scope, _ []*exception) result.Result {
 }
 
 // message joins the rule's message and its conditions'. A part that does not resolve is left out.
-func (c *denyCheck) message(s *scope, ofConditions string) string {
+func (c *denyCheck) message(s *scope, verdict condition.Verdict) string {
 	advice, _ := c.adviceIn(s)
-	if variable.Mentions(ofConditions) {
-		if text, err := variable.CompileText(ofConditions, c.at); err == nil {
-			ofConditions, _ = text.Eval(&s.env)
-		}
-	}
+	ofConditions, _ := verdict.Render(&s.env)
 	if advice == "" || ofConditions == "" {
 		return advice + ofConditions
 	}

@@ -1,7 +1,6 @@
 package classic
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"

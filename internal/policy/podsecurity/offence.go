@@ -3,7 +3,6 @@ package podsecurity
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/offline"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/report"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// application is one run of apply.
+type application struct {
+	*applyFlags
+	command *cobra.Command
+	loader  *manifest.Loader
+	stdin   []byte
+	client  *cluster.Client
+
+	policies *policy.Set
+	engine   *engine.Engine
+	world    offline.World
+
+	writer   report.Writer
+	out      *bufio.Writer
+	objects  objectSink
+	progress *report.Progress
+	summary  report.Summary
+	unable   bool // some resource could not be judged
+}
+
+// verdict is one document's outcome, on its way from a worker to the output.
+type verdict struct {
+	counts  result.Counts
+	write   func(*bufio.Writer)
+	objects []outputObject
+	err     error
+}
+
+const outputBuffer = 256 << 10
+
+func (a *application) run(policyPaths []string) error {
+	if err := a.load(policyPaths); err != nil {
+		return err
+	}
+	destination := a.command.OutOrStdout()
+	if a.piped && a.output == "" {
+		destination = a.command.ErrOrStderr()
+	}
+	a.progress = report.NewProgress(a.command.ErrOrStderr(), "resources")
+	a.out = bufio.NewWriterSize(a.progress.Above(destination), outputBuffer)
+	a.chooseWriter(report.PaletteFor(destination) && report.Palette(!a.plain))
+	err := a.withObjectSink(a.judgeAll)
+	a.progress.Clear()
+	if err == nil {
+		a.summary.PassedOver += a.loader.PassedOver
+		err = a.writer.Finish(a.out, &a.summary)
+	}
+	if err = cmp.Or(a.out.Flush(), err); err != nil {
+		return err
+	}
+	return a.exit()
+}
+
+func (a *application) chooseWriter(palette report.Palette) {
+	switch a.format {
+	case "json", "yaml":
+		a.writer = &report.PolicyReport{YAML: a.format == "yaml", Time: time.Now()}
+	case "table":
+		a.writer = &report.Table{Messages: a.detailed}
+	default:
+		a.writer, a.world.Detail = report.Text{Palette: palette, Everything: a.detailed, Objects: a.output == "" && !a.piped}, true
+	}
+}
+
+func (a *application) judgeAll() error {
+	ctx := a.command.Context()
+	var err error
+	if a.live {
+		err = a.judgeCluster(ctx)
+	} else {
+		err = manifest.Stream(ctx, a.loader, a.resources, func(document *value.Value) verdict { return a.judge(ctx, document) }, a.emit)
+	}
+	for i := 0; i < len(a.payloads) && err == nil; i++ {
+		var payload *value.Value
+		if payload, err = offline.ReadPayload(a.loader, a.payloads[i]); err == nil {
+			err = a.emit(a.conclude(a.world.JudgePayload(ctx, a.engine, a.payloads[i], payload)))
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.unable:
+		return exitUnable
+	case a.summary.Resources == 0 && !a.live:
+		return fmt.Errorf("found no resource in %s", strings.Join(a.resources, ", "))
+	default:
+		return nil
+	}
+}
+
+func (a *application) judge(ctx context.Context, document *value.Value) verdict {
+	object, err := a.world.Prepare(document)
+	if err != nil {
+		return verdict{err: err}
+	}
+	return a.conclude(a.world.Judge(ctx, a.engine, object, ""))
+}
+
+func (a *application) conclude(judged *result.Judgement) verdict {
+	for i := range judged.Results {
+		answer := &judged.Results[i]
+		answer.Outcome = answer.Reported()
+		if answer.Outcome == result.Fail && a.auditWarn && !answer.Enforced && answer.Phase != result.Delete && answer.Policy.GroupVersionKind().Group == api.Group {
+			answer.Outcome = result.Warn
+		}
+	}
+	concluded := verdict{write: a.writer.Prepare(judged), err: offline.Overspent(judged)}
+	concluded.counts.Add(judged.Results)
+	if a.objects != nil {
+		concluded.objects = a.outputObjects(judged)
+	}
+	return concluded
+}
+
+func (a *application) emit(concluded verdict) error {
+	if concluded.err != nil && !a.carryOn {
+		return concluded.err
+	}
+	if concluded.err != nil {
+		a.unable = true
+		printFaults(a.progress.Above(a.command.ErrOrStderr()), "error", concluded.err)
+	}
+	a.summary.Resources++
+	for outcome, count := range concluded.counts {
+		a.summary.Counts[outcome] += count
+	}
+	if concluded.write != nil {
+		concluded.write(a.out)
+	}
+	for _, object := range concluded.objects {
+		if err := a.objects(object); err != nil {
+			return err
+		}
+	}
+	if a.progress.Due() && a.out.Flush() == nil {
+		a.progress.Show(a.summary.Resources)
+	}
+	_, err := a.out.Write(nil) // stops the run once the output has failed
+	return err
+}
+
+func (a *application) exit() error {
+	counts := &a.summary.Counts
+	switch {
+	case counts[result.Fail]+counts[result.Error] > 0:
+		return exitFindings
+	case counts[result.Warn] > 0 || counts[result.Pass] == 0 && a.warnNoPass:
+		return exitCode(a.warnExitCode)
+	default:
+		return nil
+	}
+}

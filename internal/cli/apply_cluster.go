@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/value"
+)
+
+// judgeCluster judges the objects of every kind that the policies are about. What it may not read
+// is an error, after the rest has been judged.
+func (a *application) judgeCluster(ctx context.Context) error {
+	catalog, err := a.client.Catalog(ctx, time.Minute)
+	if err != nil {
+		return err
+	}
+	for version, failure := range catalog.Failed {
+		printFaults(a.command.ErrOrStderr(), "warning", fmt.Errorf("%s was not read: %w", version, failure))
+	}
+	var resources []kube.Resource
+	for _, served := range catalog.Served {
+		if served.Subresource == "" && served.Preferred && served.Can("list") {
+			resources = append(resources, served.Resource)
+		}
+	}
+	a.world.Definitions = lookup.NewObjects().Knowing(resources)
+	for _, resource := range resources {
+		if !a.reads(resource) {
+			continue
+		}
+		if err := a.judgeCollection(ctx, resource); errors.Is(err, cluster.ErrForbidden) {
+			a.unable = true
+			printFaults(a.progress.Above(a.command.ErrOrStderr()), "error", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *application) reads(resource kube.Resource) bool {
+	if !resource.Namespaced && a.namespace != "" && !a.clusterScoped {
+		return false
+	}
+	route := kube.Route{Kind: resource.GroupVersionKind, Resource: resource.GroupVersionResource(), Operation: kube.Create}
+	return slices.ContainsFunc(a.policies.Policies, func(one *rule.Policy) bool {
+		return slices.ContainsFunc(one.Rules, func(candidate rule.Rule) bool { return rule.IsAbout(candidate, route) })
+	})
+}
+
+func (a *application) judgeCollection(ctx context.Context, resource kube.Resource) error {
+	collection := cluster.Collection{Resource: resource.GroupVersionResource()}
+	if resource.Namespaced {
+		collection.Namespace = a.namespace
+	}
+	return a.client.Each(ctx, collection, func(object *value.Value) error {
+		if len(a.resources) > 0 && !slices.Contains(a.resources, kube.RefOf(object).Name) {
+			return nil
+		}
+		return a.emit(a.judge(ctx, object))
+	})
+}

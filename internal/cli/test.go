@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/report"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/testrun"
+)
+
+type testFlags struct {
+	fileName, selector, format                      string
+	strict, requireTests, failOnly, detailed, plain bool
+	registry                                        registryFlags
+}
+
+func newTestCommand() *cobra.Command {
+	var flags testFlags
+	command := &cobra.Command{
+		Use:   "test FOLDER...",
+		Short: "Run the kyverno-test.yaml files under some folders",
+		Example: `  usher test examples
+  usher test . --strict --test-case-selector policy=require-probes`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: flags.run,
+	}
+	set := command.Flags()
+	set.StringVarP(&flags.fileName, "file-name", "f", "kyverno-test.yaml", "the `name` of test files")
+	set.StringVarP(&flags.selector, "test-case-selector", "t", "", "run only the results that match policy=`GLOB`,rule=GLOB,resource=GLOB")
+	set.BoolVar(&flags.strict, "strict", false, "fail a result that would pass without being checked")
+	set.BoolVar(&flags.requireTests, "require-tests", false, "fail when no test is found")
+	set.BoolVar(&flags.failOnly, "fail-only", false, "show only failures")
+	set.BoolVar(&flags.detailed, "detailed-results", false, "show every check")
+	set.BoolVar(&flags.plain, "remove-color", false, "use no colour")
+	flags.registry.add(command)
+	addFormatFlag(command, &flags.format, "text", "json", "yaml")
+	addAliases(command, map[string]string{"output-format": "format"})
+	return command
+}
+
+func (f *testFlags) run(command *cobra.Command, folders []string) error {
+	options := &testrun.Options{FileName: f.fileName, Strict: f.strict}
+	var err error
+	if options.Selector, err = testrun.ParseSelector(f.selector); err != nil {
+		return err
+	}
+	if err := f.registry.attach(&options.Sources, metav1.NamespaceDefault); err != nil {
+		return err
+	}
+	files, err := testrun.Find(folders, f.fileName)
+	if err != nil {
+		return err
+	}
+	progress := report.NewProgress(command.ErrOrStderr(), "tests")
+	out := bufio.NewWriter(progress.Above(command.OutOrStdout()))
+	text := report.TestText{Palette: report.PaletteFor(command.OutOrStdout()) && report.Palette(!f.plain), Everything: f.detailed, FailOnly: f.failOnly}
+	var suites []*result.Suite
+	var faults []error
+	testrun.Run(command.Context(), files, options, func(suite *result.Suite) {
+		if suites = append(suites, suite); suite.Err != nil {
+			faults = append(faults, suite.Err)
+		} else if f.format == "text" && len(suite.Checks) > 0 {
+			text.Suite(out, suite)
+		}
+		if progress.Due() && out.Flush() == nil {
+			progress.Show(len(suites))
+		}
+	})
+	progress.Clear()
+	if len(faults) == 0 {
+		faults = append(faults, f.finish(out, text, suites))
+	}
+	if err := errors.Join(append(faults, out.Flush())...); err != nil {
+		return err
+	}
+	return f.exit(command, suites)
+}
+
+func (f *testFlags) finish(out io.Writer, text report.TestText, suites []*result.Suite) error {
+	if f.format == "text" {
+		text.Summary(out, suites)
+		return nil
+	}
+	return report.WriteData(out, report.TestRows(suites, f.failOnly), f.format == "yaml")
+}
+
+func (f *testFlags) exit(command *cobra.Command, suites []*result.Suite) error {
+	if !slices.ContainsFunc(suites, func(suite *result.Suite) bool { return len(suite.Checks) > 0 }) {
+		fmt.Fprintf(command.ErrOrStderr(), "warning: found no test to run in files named %s\n", diag.OneLine(f.fileName))
+		if f.requireTests {
+			return exitFindings
+		}
+	}
+	if slices.ContainsFunc(suites, func(suite *result.Suite) bool { return suite.Count(result.Unmet) > 0 }) {
+		return exitFindings
+	}
+	return nil
+}

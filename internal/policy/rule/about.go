@@ -1,0 +1,22 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/glob"
+	"github.com/usher/usher/internal/match"
+	"github.com/usher/usher/internal/result"
+)
+
+// IsAbout reports whether objects on a route are worth fetching for a rule. It is narrower than
+// Covers for a cleanup rule, which answers for any object that it is shown.
+func IsAbout(one Rule, route kube.Route) bool {
+	kinds := one.Info().Kinds
+	if one.Info().Phase != result.Delete || len(kinds) == 0 {
+		return one.Covers(route)
+	}
+	return slices.ContainsFunc(kinds, func(kind match.Kind) bool {
+		return glob.Match(kind.Group, route.Kind.Group) && glob.Match(kind.Version, route.Kind.Version) && glob.Match(kind.Kind, route.Kind.Kind)
+	})
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// PolicyReport writes Kyverno's ClusterReport as one document. Its summary comes last, so that it
+// can be streamed, and so that the report of a run that broke off does not look complete.
+type PolicyReport struct {
+	YAML bool
+	Time time.Time
+
+	begun   bool
+	buffers sync.Pool // of *[]byte
+}
+
+const reportHeader = `{"kind":"ClusterReport","apiVersion":"openreports.io/v1alpha1","metadata":{"name":"merged"},"source":""`
+
+// Prepare renders one object's entries.
+func (p *PolicyReport) Prepare(judged *result.Judgement) func(*bufio.Writer) {
+	if len(judged.Results) == 0 {
+		return nil
+	}
+	buffer, reused := p.buffers.Get().(*[]byte)
+	if !reused {
+		buffer = new([]byte)
+	}
+	chunk, resources := (*buffer)[:0], referenceTo(judged)
+	var entry Entry
+	for i := range judged.Results {
+		entry.Fill(&judged.Results[i])
+		chunk = entry.AppendJSON(append(chunk, ','), p.Time.Unix(), resources)
+	}
+	if p.YAML {
+		chunk = asYAML("[" + string(chunk[1:]) + "]")
+	}
+	*buffer = chunk
+	return func(out *bufio.Writer) {
+		_, _ = out.Write(p.begin(out, chunk)) // a bufio.Writer keeps its error for Flush
+		p.buffers.Put(buffer)
+	}
+}
+
+// begin writes what comes before the first entry, and returns the chunk as it then follows.
+func (p *PolicyReport) begin(out *bufio.Writer, chunk []byte) []byte {
+	if p.begun {
+		return chunk
+	}
+	if p.begun = true; p.YAML {
+		_, _ = out.Write(append(asYAML(reportHeader+"}"), "results:\n"...))
+		return chunk
+	}
+	_, _ = out.WriteString(reportHeader + `,"results":[`)
+	return chunk[1:]
+}
+
+// Finish writes the summary.
+func (p *PolicyReport) Finish(out *bufio.Writer, summary *Summary) (err error) {
+	counts := fmt.Sprintf(`"summary":{"pass":%d,"fail":%d,"warn":%d,"error":%d,"skip":%d}}`, summary.Counts[result.Pass],
+		summary.Counts[result.Fail], summary.Counts[result.Warn], summary.Counts[result.Error], summary.Counts[result.Skip])
+	rest := reportHeader + `,"results":[],` + counts
+	switch {
+	case p.YAML && p.begun:
+		_, err = out.Write(asYAML("{" + counts))
+	case p.YAML:
+		_, err = out.Write(asYAML(rest))
+	case p.begun:
+		_, err = out.WriteString("]," + counts + "\n")
+	default:
+		_, err = out.WriteString(rest + "\n")
+	}
+	return err
+}
+
+func referenceTo(judged *result.Judgement) []byte {
+	metadata := judged.Object.Get("metadata")
+	out := append(make([]byte, 0, 192), '[')
+	for _, field := range [...][2]string{
+		{`,"kind":`, judged.Kind}, {`,"namespace":`, judged.Namespace}, {`,"name":`, judged.Name}, {`,"uid":`, metadata.Get("uid").Text()},
+		{`,"apiVersion":`, judged.APIVersion}, {`,"resourceVersion":`, metadata.Get("resourceVersion").Text()},
+	} {
+		out = appendUnlessEmpty(out, field[0], field[1])
+	}
+	if len(out) == 1 {
+		return []byte("[{}]")
+	}
+	out[1] = '{'
+	return append(out, "}]"...)
+}
+
+// asYAML converts JSON that this package wrote, which therefore parses.
+func asYAML(text string) []byte {
+	parsed, _ := value.ParseJSON(text)
+	return manifest.AppendYAML(nil, parsed)
+}

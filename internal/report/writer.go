@@ -1,0 +1,100 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/result"
+)
+
+// Writer writes a run of apply in one format.
+type Writer interface {
+	// Prepare does the costly part of writing one object's results, on any goroutine. What it
+	// returns is called in input order, on one goroutine, and may be nil.
+	Prepare(judged *result.Judgement) func(out *bufio.Writer)
+	// Finish ends the output. It is not called after a run that could not be completed.
+	Finish(out *bufio.Writer, summary *Summary) error
+}
+
+// Summary closes a run.
+type Summary struct {
+	result.Counts
+	Policies, Exceptions, Resources int
+	PassedOver                      int // files and documents that are no input
+}
+
+// Totals is the line that Kyverno's CLI ends with, which scripts read.
+func (s *Summary) Totals() string {
+	return fmt.Sprintf("pass: %d, fail: %d, warn: %d, error: %d, skip: %d",
+		s.Counts[result.Pass], s.Counts[result.Fail], s.Counts[result.Warn], s.Counts[result.Error], s.Counts[result.Skip])
+}
+
+// Scope says what the run covered.
+func (s *Summary) Scope() string {
+	text := "Applied " + Plural(s.Policies, "policy", "policies") + " to " + Plural(s.Resources, "resource", "resources")
+	if s.Exceptions > 0 {
+		text += " with " + Plural(s.Exceptions, "exception", "exceptions")
+	}
+	if s.PassedOver > 0 {
+		text += "; passed over " + Plural(s.PassedOver, "other file or document", "other files and documents")
+	}
+	return text + "."
+}
+
+// Plural counts something in words.
+func Plural(count int, one, many string) string {
+	if count == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(count) + " " + many
+}
+
+func writing(chunk []byte) func(*bufio.Writer) {
+	if len(chunk) == 0 {
+		return nil
+	}
+	return func(out *bufio.Writer) { _, _ = out.Write(chunk) } // a bufio.Writer keeps its error for Flush
+}
+
+// RuleName is "policy/rule", or the policy alone for the kinds whose rules have no names.
+func RuleName(answer *result.Result) string {
+	if answer.Rule == "" || answer.Rule == answer.Policy.Name {
+		return answer.Policy.Key()
+	}
+	return answer.Policy.Key() + "/" + answer.Rule
+}
+
+// Subject names what was judged: an object, or a payload's file.
+func Subject(ref kube.Ref) string { return strings.TrimSpace(ref.String()) }
+
+// Advice is what to tell a person about a result: the author's own words where there are any.
+func Advice(answer *result.Result) string {
+	if answer.Advice != nil && answer.Outcome != result.Error {
+		if advice := strings.TrimSpace(answer.Advice.String()); advice != "" || len(answer.Violations) > 0 {
+			return advice
+		}
+	}
+	return strings.TrimSpace(answer.Text())
+}
+
+// longestFound keeps a value that was found to part of a line.
+const longestFound = 100
+
+// Mismatch says what is wrong with one field.
+func Mismatch(violation *result.Violation) string {
+	found := "nothing"
+	if violation.Found != nil {
+		if found = violation.Found.String(); len(found) > longestFound {
+			found = strings.ToValidUTF8(found[:longestFound], "") + "…"
+		}
+	}
+	text := "found " + found + ", wanted " + violation.Wanted
+	if field := cmp.Or(strings.Join(strings.Fields(violation.Expression), " "), violation.Path.String()); field != "" {
+		return field + ": " + text
+	}
+	return text
+}

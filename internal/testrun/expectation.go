@@ -1,0 +1,236 @@
+package testrun
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/api/testfile"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// expectation is one entry of a test's results.
+type expectation struct {
+	testfile.Expectation
+	test   *test
+	at     diag.Position
+	policy *rule.Policy
+}
+
+func (t *test) run(ctx context.Context) error {
+	if err := testfile.Decode(t.document, &t.spec); err != nil {
+		return err
+	}
+	t.suite.Name = cmp.Or(t.spec.Metadata.Name, t.spec.Name)
+	expectations, err := t.expectations()
+	if err != nil || len(expectations) == 0 {
+		return err
+	}
+	if err := t.load(); err != nil {
+		return err
+	}
+	t.judged, t.expected = map[kube.Operation][]*result.Judgement{}, map[string][]*value.Value{}
+	for _, x := range expectations {
+		judgements, err := t.judgements(ctx, kube.Operation(x.Operation))
+		if err == nil {
+			err = x.hold(judgements)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expectations checks the test's results, brings them into today's format, and keeps the selected ones.
+func (t *test) expectations() ([]*expectation, error) {
+	var selected []*expectation
+	for i, spec := range t.spec.Results {
+		path := diag.PathOf("results").Index(i)
+		spec.Result, spec.PatchedResources = cmp.Or(spec.Result, spec.Status), cmp.Or(spec.PatchedResources, spec.PatchedResource)
+		if outcomes := []string{"pass", "fail", "warn", "error", "skip"}; !slices.Contains(outcomes, spec.Result) {
+			return nil, diag.FieldErrorf(path.Key("result"), "unknown result %q", spec.Result).WithHint(diag.OneOf(spec.Result, outcomes))
+		}
+		if spec.Operation != "" && !slices.Contains(kube.OperationNames(), spec.Operation) {
+			return nil, diag.FieldErrorf(path.Key("operation"), "unknown operation %q", spec.Operation).WithHint(diag.OneOf(spec.Operation, kube.OperationNames()))
+		}
+		if spec.Resource != "" {
+			spec.Resources = append(spec.Resources, spec.Resource)
+		}
+		listed := len(spec.Resources)
+		spec.Resources = slices.DeleteFunc(spec.Resources, func(name string) bool { return !picks(t.Selector.Resource, name) })
+		if picks(t.Selector.Policy, spec.Policy) && picks(t.Selector.Rule, spec.Rule) && (listed == 0 || len(spec.Resources) > 0) {
+			selected = append(selected, &expectation{Expectation: spec, test: t, at: t.document.PositionOf(path)})
+		}
+	}
+	return selected, nil
+}
+
+func (x *expectation) record(check result.Check) {
+	check.Position, check.Policy, check.Rule = x.at, x.Policy, x.Rule
+	if check.Result != nil {
+		check.Rule = check.Result.Rule
+	}
+	if check.Standing == result.Unchecked && x.test.Strict {
+		check.Standing = result.Unmet
+	}
+	x.test.suite.Checks = append(x.test.suite.Checks, check)
+}
+
+// subject is an object that an expectation may name: one that was judged, or one that was a rule's target.
+type subject struct {
+	ref    kube.Ref
+	judged *result.Judgement
+	answer *result.Result // for a target, the result that changed it
+	target *result.Target
+}
+
+func (x *expectation) hold(judgements []*result.Judgement) error {
+	if !x.findPolicy() {
+		return nil
+	}
+	for _, one := range x.choose(x.candidates(judgements)) {
+		var err error
+		if one.target != nil {
+			err = x.holdResult(one.ref, one.answer, one.target.After)
+		} else {
+			err = x.holdJudgement(one.judged)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *expectation) findPolicy() bool {
+	var names []string
+	for _, known := range x.test.policies.Policies {
+		if names = append(names, known.Name); x.namesPolicy(&known.Policy) {
+			x.policy = known
+			return true
+		}
+	}
+	reason := strings.TrimSuffix(fmt.Sprintf("Not found: there is no policy %q; %s", x.Policy, diag.Suggest(x.Policy, names)), "; ")
+	x.record(result.Check{Standing: result.Unmet, Resource: kube.Ref{Kind: x.Kind, Name: strings.Join(x.Resources, ", ")}, Reason: reason})
+	return false
+}
+
+func (x *expectation) namesPolicy(known *result.Policy) bool {
+	return known.Name == x.Policy[strings.LastIndexByte(x.Policy, '/')+1:]
+}
+
+func (x *expectation) namesRule(name string) bool {
+	return x.Rule == "" || x.policy.Family != rule.Classic || name == x.Rule || name == "autogen-"+x.Rule || name == "autogen-cronjob-"+x.Rule ||
+		len(name) == longestRuleName && (strings.HasPrefix("autogen-"+x.Rule, name) || strings.HasPrefix("autogen-cronjob-"+x.Rule, name))
+}
+
+// longestRuleName is where autogen cuts the names of its copies.
+const longestRuleName = 63
+
+func (x *expectation) names(answer *result.Result) bool {
+	return x.namesPolicy(answer.Policy) && x.namesRule(answer.Rule)
+}
+
+func (x *expectation) candidates(judgements []*result.Judgement) []subject {
+	var subjects []subject
+	for _, judged := range judgements {
+		subjects = append(subjects, subject{ref: judged.Ref, judged: judged})
+		for i := range judged.Results {
+			if answer := &judged.Results[i]; answer.Effects != nil && x.names(answer) {
+				for j, target := range answer.Effects.Targets {
+					subjects = append(subjects, subject{ref: kube.RefOf(target.After), answer: answer, target: &answer.Effects.Targets[j]})
+				}
+			}
+		}
+	}
+	return subjects
+}
+
+// choose picks the subjects that the expectation names. As in Kyverno, that is all of them when it
+// names none that exists.
+func (x *expectation) choose(candidates []subject) []subject {
+	var chosen []subject
+	pick := func(name string, isNamed func(kube.Ref) bool) {
+		before := len(chosen)
+		for _, one := range candidates {
+			if isNamed(one.ref) {
+				chosen = append(chosen, one)
+			}
+		}
+		if len(chosen) == before {
+			x.record(result.Check{Standing: result.Unchecked, Resource: kube.Ref{Kind: x.Kind, Name: name}, Reason: "no resource has this name"})
+		}
+	}
+	for _, name := range x.Resources {
+		pick(name, func(ref kube.Ref) bool {
+			// Only the older format tells objects of one name apart by kind and namespace.
+			return (name == ref.Name || name == ref.Namespace+"/"+ref.Name) && (x.Namespace == "" || x.Namespace == ref.Namespace) &&
+				(x.Resource == "" || x.Kind == "" || strings.HasSuffix("/"+x.Kind, "/"+ref.Kind))
+		})
+	}
+	for _, spec := range x.ResourceSpecs {
+		pick(spec.Name, func(ref kube.Ref) bool {
+			kind := ref.GroupVersionKind()
+			return spec.Name == ref.Name && spec.Namespace == ref.Namespace && spec.Group == kind.Group && spec.Version == kind.Version &&
+				(spec.Kind == "" || spec.Kind == kind.Kind)
+		})
+	}
+	if len(chosen) == 0 {
+		return candidates
+	}
+	return chosen
+}
+
+func (x *expectation) holdJudgement(judged *result.Judgement) error {
+	held := false
+	for i := range judged.Results {
+		if answer := &judged.Results[i]; x.names(answer) {
+			held = true
+			if err := x.holdResult(judged.Ref, answer, objectAfterPolicy(judged, i)); err != nil {
+				return err
+			}
+		}
+	}
+	if !held {
+		x.record(x.neverRan(judged.Ref))
+	}
+	return nil
+}
+
+// objectAfterPolicy is the object once the policy of a result has finished that phase.
+func objectAfterPolicy(judged *result.Judgement, index int) *value.Value {
+	object, own := judged.Object, &judged.Results[index]
+	for i := range judged.Results {
+		answer := &judged.Results[i]
+		if i > index && (answer.Policy != own.Policy || answer.Phase != own.Phase) {
+			break
+		}
+		if answer.Effects != nil && answer.Effects.Patched != nil {
+			object = answer.Effects.Patched
+		}
+	}
+	return object
+}
+
+func (x *expectation) neverRan(ref kube.Ref) result.Check {
+	var names []string
+	known, onlyGenerates := false, x.policy.Family == rule.Classic
+	for _, one := range x.policy.Rules {
+		names, known = append(names, one.Info().Name), known || x.namesRule(one.Info().Name)
+		onlyGenerates = onlyGenerates && one.Info().Phase == result.Generate
+	}
+	check := result.Check{Standing: result.Unchecked, Resource: ref, Reason: "Excluded: the rule never ran on this resource, so " + x.Result + " was not checked"}
+	if !known {
+		check.Reason = strings.TrimSuffix(fmt.Sprintf("Excluded: the rule never ran, as the policy has no rule %q; %s", x.Rule, diag.Suggest(x.Rule, names)), "; ")
+	} else if onlyGenerates && x.Result != result.Skip.String() {
+		check.Standing, check.Reason = result.Unmet, "Not found: the rule never ran on this resource"
+	}
+	return check
+}
