@@ -19,6 +19,8 @@ type Pod struct {
 	Workload *value.Value
 	// Spec is the pod's as admitted.
 	Spec *corev1.PodSpec
+	// Namespace is where the pod goes, if the workload does not say.
+	Namespace string
 	// Constraint is the SCC or PodSecurityPolicy that admitted the pod, or nil.
 	Constraint *value.Value
 	// RangesAssumed says that the namespace's ID ranges were made up, and with them every user and
@@ -30,7 +32,8 @@ type Pod struct {
 // Container is one of a pod's init containers or containers, as admitted.
 type Container struct {
 	*corev1.Container
-	Pod *Pod
+	Pod  *Pod
+	Init bool
 	// Path leads to it in the workload. It is nil for a container that admission added.
 	Path diag.Path
 }
@@ -44,7 +47,7 @@ func (p *Pod) Containers() []Container {
 	var all []Container
 	collect := func(key string, list []corev1.Container) {
 		for i := range list {
-			all = append(all, Container{Container: &list[i], Pod: p, Path: p.PathOfNamed(key, list[i].Name)})
+			all = append(all, Container{Container: &list[i], Pod: p, Init: key == "initContainers", Path: p.PathOfNamed(key, list[i].Name)})
 		}
 	}
 	collect("initContainers", p.Spec.InitContainers)
@@ -129,4 +132,12 @@ func (c Container) Setting(field string) (path diag.Path, written bool) {
 		return c.Pod.SpecPath().Key("securityContext", field), inherited
 	}
 	return c.Path.Key("securityContext", field), own
+}
+
+// ConstraintRules is the map that holds the constraint's fields: a PodSecurityPolicy's spec, or an SCC itself.
+func (p *Pod) ConstraintRules() *value.Value {
+	if spec := p.Constraint.Get("spec"); spec != nil {
+		return spec
+	}
+	return p.Constraint
 }

@@ -8,7 +8,6 @@ const (
 	CapabilityMissing     ID = "capability-missing"
 	CapabilityIneffective ID = "capability-ineffective"
 	RootImageRefused      ID = "root-image-refused"
-	RootRequired          ID = "root-required"
 	PathUnwritable        ID = "path-unwritable"
 	UnknownUser           ID = "unknown-user"
 	CustomSELinuxType     ID = "custom-selinux-type"

@@ -1,0 +1,77 @@
+package startup_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/diagnose/admitted/admittedtest"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/diagnose/startup"
+)
+
+func logged(text string) startup.Evidence {
+	return startup.Evidence{Logs: startup.ParseLogs("app.log", text)}
+}
+
+func TestLogs(t *testing.T) {
+	const needs, unwritable = "error capability-missing ", "error path-unwritable "
+	for _, test := range []struct{ security, line, want string }{
+		{bareRoot, "chown: changing ownership of '/srv': Operation not permitted", needs + "CHOWN"},
+		{bareRoot, "chown: /srv: Operation not permitted", needs + "CHOWN"},
+		{bareRoot, "chown: cannot read directory '/srv/a': Permission denied", needs + "DAC_OVERRIDE"},
+		{bareRoot, "chmod: changing permissions of '/srv': Operation not permitted", needs + "FOWNER"},
+		{bareRoot, "6763 daemon: bind(7) failed errno=13 (Permission denied)", needs + "NET_BIND_SERVICE"},
+		{bareRoot, "Could not set the group access (gid) list", needs + "SETGID"},
+		{bareRoot, "su: cannot set user id: Operation not permitted", needs + "SETUID"},
+		{bareRoot, "setpriv: setresgid failed: Operation not permitted", needs + "SETGID"},
+		{bareRoot, "(1)Operation not permitted: AH02156: setgid: unable to set group id to Group 33", needs + "SETGID"},
+		{"capabilities: {drop: [SETUID]}", `error: failed switching to "redis": operation not permitted`, needs + "SETUID"},
+		{bareRoot, `{"msg":"listen tcp :443: bind: permission denied"}`, needs + "NET_BIND_SERVICE"},
+		{"", "Error: listen EACCES: permission denied 0.0.0.0:80", needs + "NET_BIND_SERVICE"},
+		{bareRoot, "listen tcp :8443: bind: permission denied", ""},
+		{bareRoot, "bind() to 0.0.0.0:80 failed (98: Address already in use)", ""},
+		{dropAll, "exec /usr/bin/caddy: operation not permitted", needs + "NET_BIND_SERVICE"},
+		{"", "RTNETLINK answers: Operation not permitted", needs + "NET_ADMIN"},
+		{assigned, `[emerg] 1#1: mkdir() "/var/cache/nginx/client_temp" failed (13: Permission denied)`, unwritable + "/var/cache/nginx"},
+		{assigned, "mkdir: cannot create directory ‘/opt/a’: Permission denied", unwritable + "/opt"},
+		{bareRoot, "touch: cannot touch '/srv/x': Permission denied", needs + "DAC_OVERRIDE"},
+		{readOnly, `open() "/var/run/nginx.pid" failed (30: Read-only file system)`, unwritable + "/run"},
+		{readOnly, "OSError: [Errno 30] Read-only file system: '/app/cache/x'", unwritable + "/app/cache"},
+		{readOnly, "java.io.FileNotFoundException: /logs/a.log (Read-only file system)", unwritable + "/logs"},
+		{readOnly, "chown: changing ownership of '/srv': Read-only file system", unwritable + "/srv"},
+		{"runAsNonRoot: true", "Warning Failed kubelet Error: container has runAsNonRoot and image has non-numeric user (app), cannot verify", "error root-image-refused shop/till"},
+		{"", "container create failed: write /proc/self/attr/keycreate: invalid argument", "error custom-selinux-type"},
+		{assigned, "No user exists for uid 1000680000", "error unknown-user"},
+		{"", "Permissions 0440 for '/keys/id' are too open.", "error mode-widened /keys/id"},
+		{"runAsUser: 0", "chown: changing ownership of '/srv': Operation not permitted", ""},
+	} {
+		expect(t, logged("starting\r\n"+test.line+"\r\n"), []startCase{{test.security, "image: shop/till", test.want}})
+	}
+}
+
+func TestLogGoesToTheContainerThatItFits(t *testing.T) {
+	pod := admittedtest.Pod(t, "containers: [{name: proxy}, {name: app, securityContext: {"+bareRoot+"}}]")
+	findings := check(t, pod, logged("password=hunter2 chown: /srv: Operation not permitted"))
+	if len(findings) != 1 || findings[0].Container != "app" || findings[0].Evidence[0] != "CHOWN, from the log (app.log:1): chown: /srv: Operation not permitted" {
+		t.Errorf("got %+v", findings)
+	}
+}
+
+func TestLogThatExplainsNothingIsSaid(t *testing.T) {
+	for text, want := range map[string]string{"all is well": "No line of app.log", "chown: /srv: Operation not permitted": "do not explain"} {
+		findings := check(t, podOf(t, "runAsUser: 0", "image: shop/till"), logged(text))
+		if len(findings) != 1 || findings[0].ID != finding.Inconclusive || !strings.Contains(findings[0].Message, want) {
+			t.Errorf("%s: got %+v", text, findings)
+		}
+	}
+}
+
+func FuzzLogs(f *testing.F) {
+	f.Add("mkdir() \"/a/b\" failed (13: Permission denied)\nlisten tcp :80: bind: permission denied")
+	pod := podOf(f, assigned, running("till"))
+	f.Fuzz(func(t *testing.T, text string) {
+		if len(startup.Check(pod, logged(text)).Findings) == 0 {
+			t.Error("a log was passed over in silence")
+		}
+	})
+}
