@@ -1,0 +1,94 @@
+package cel
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	celgo "github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/usher/usher/internal/value"
+)
+
+// Expression is a checked expression. Goroutines may share it.
+type Expression struct {
+	source  string
+	checked *celgo.Ast
+	program func() (celgo.Program, error)
+}
+
+func newExpression(vocabulary *vocabulary, source string, checked *celgo.Ast) *Expression {
+	return &Expression{source: source, checked: checked, program: sync.OnceValues(func() (celgo.Program, error) {
+		return vocabulary.env.Program(checked,
+			celgo.EvalOptions(celgo.OptOptimize),
+			celgo.CustomDecoratorV2(newMeter(vocabulary, checked.NativeRep()).decorate))
+	})}
+}
+
+// Source is the expression as it was written.
+func (e *Expression) Source() string { return e.source }
+
+// Reads reports whether the expression mentions any of the named bindings.
+func (e *Expression) Reads(bindings ...string) bool {
+	for _, reference := range e.checked.NativeRep().ReferenceMap() {
+		if slices.Contains(bindings, reference.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// Eval gives the expression's value in CEL's own form.
+func (e *Expression) Eval(scope *Scope) (ref.Val, error) {
+	program, err := e.program()
+	if err != nil {
+		return nil, err
+	}
+	if !scope.step(1) {
+		return nil, scope.fatal
+	}
+	result, _, err := program.Eval(scope)
+	if scope.fatal != nil {
+		// CEL's || and && forgive errors, but never this one.
+		return nil, scope.fatal
+	}
+	return result, err
+}
+
+// Bool evaluates a condition. When it is false, Scope.Culprit tells which field decided.
+func (e *Expression) Bool(scope *Scope) (bool, error) {
+	scope.lastRead = read{}
+	result, err := e.Eval(scope)
+	if err != nil {
+		return false, err
+	}
+	verdict, ok := result.(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("the expression gave %s, not bool", result.Type().TypeName())
+	}
+	return bool(verdict), nil
+}
+
+// Text evaluates to a string. Null is the empty one.
+func (e *Expression) Text(scope *Scope) (string, error) {
+	result, err := e.Eval(scope)
+	if err != nil || result == types.NullValue {
+		return "", err
+	}
+	text, ok := result.(types.String)
+	if !ok {
+		return "", fmt.Errorf("the expression gave %s, not string", result.Type().TypeName())
+	}
+	return string(text), nil
+}
+
+// Value evaluates to a document. The parts that it took from other documents are shared, not copied.
+func (e *Expression) Value(scope *Scope) (*value.Value, error) {
+	result, err := e.Eval(scope)
+	if err != nil {
+		return nil, err
+	}
+	return Unwrap(result, scope.Budget)
+}
