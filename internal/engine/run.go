@@ -26,6 +26,7 @@ type Options struct {
 // Run is one request on its way through the phases, on one goroutine.
 type Run struct {
 	options    *Options
+	sources    lookup.Sources // the options', remembering what this request has resolved
 	plan       *plan
 	evaluation rule.Evaluation
 	budget     budget.Budget
@@ -33,12 +34,12 @@ type Run struct {
 
 // Start begins to judge a request.
 func (e *Engine) Start(ctx context.Context, request *kube.Request, options *Options) *Run {
-	run := &Run{options: options, plan: &e.everything}
+	run := &Run{options: options, sources: options.Sources.ForRequest(), plan: &e.everything}
 	// Values may change a policy's operation, and a trace says why each rule did not match.
 	if options.Values == nil && options.Tracer == nil {
 		run.plan = e.planFor(request)
 	}
-	run.evaluation = rule.Evaluation{Settings: options.Settings, Context: ctx, Request: request, Budget: &run.budget}
+	run.evaluation = rule.Evaluation{Settings: options.Settings, Context: ctx, Request: request, Budget: &run.budget, Schemas: options.Sources.Cluster}
 	return run
 }
 
@@ -111,7 +112,7 @@ func (r *Run) runPolicy(step *policyStep) {
 	}
 	r.budget.Reset(e.Context, limits)
 	e.Policy = step.policy
-	e.Sources = e.Gate().Confine(r.options.Sources)
+	e.Sources = e.Gate().Confine(r.sources)
 	for i := range step.rules {
 		one := &step.rules[i]
 		if !r.selects(step.policy, one.info) {

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -44,6 +45,7 @@ type Evaluation struct {
 	Context    context.Context //nolint:containedctx // it lasts for one call of the engine
 	Request    *kube.Request   // with the mutations so far
 	Sources    lookup.Sources  // behind the policy's gate
+	Schemas    lookup.Cluster  // not behind the gate, and for nothing but CustomResourceDefinitions
 	Budget     *budget.Budget  // shared by the policy's rules
 	Policy     *Policy
 	Rule       *Info
@@ -56,7 +58,7 @@ type Evaluation struct {
 
 // Report adds a result of the rule in hand. A patched object in its effects replaces the request's.
 func (e *Evaluation) Report(answer result.Result) {
-	answer.Policy, answer.Rule, answer.Phase = &e.Policy.Policy, e.Rule.Name, e.Rule.Phase
+	answer.Policy, answer.Rule, answer.Phase = &e.Policy.Policy, cmp.Or(answer.Rule, e.Rule.Name), e.Rule.Phase
 	if answer.Effects != nil && answer.Effects.Patched != nil {
 		e.Request = e.Request.WithObject(answer.Effects.Patched)
 	}

@@ -34,6 +34,7 @@ type Policy struct {
 	FirstOnly    bool // stop at the first rule that passes or fails
 	Admission    bool // runs on requests to the API server
 	Background   bool // runs in scans of existing objects
+	Reinvoked    bool // mutates again when the object changed after its turn
 	ReadsCluster bool // may ask lookup.Cluster for objects
 
 	TimeoutSeconds  int32 // for its webhook; 0 leaves the choice to the server

@@ -1,0 +1,119 @@
+package celkind
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/usher/usher/internal/api/celpolicy"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/match"
+	"github.com/usher/usher/internal/value"
+)
+
+// podControllers is in the order of status.autogen.
+var podControllers = [...]celpolicy.Target{
+	{Group: "apps", Version: "v1", Resource: "daemonsets", Kind: "DaemonSet"},
+	{Group: "apps", Version: "v1", Resource: "deployments", Kind: "Deployment"},
+	{Group: "apps", Version: "v1", Resource: "replicasets", Kind: "ReplicaSet"},
+	{Group: "apps", Version: "v1", Resource: "statefulsets", Kind: "StatefulSet"},
+	{Group: "batch", Version: "v1", Resource: "cronjobs", Kind: "CronJob"},
+	{Group: "batch", Version: "v1", Resource: "jobs", Kind: "Job"},
+}
+
+// Autogen gives the coverage itself and, for a policy that is about Pods alone, its copy for their
+// controllers. The copy has the same expressions: it shows them the pod template as the object.
+func (c *Compiler) Autogen(pods Coverage, chosen *celpolicy.PodControllers) []Coverage {
+	targets := c.controllers(chosen)
+	if pods.forPayloads || len(targets) == 0 || !isForPodsAlone(pods.info.Constraints) {
+		return []Coverage{pods}
+	}
+	derived := pods
+	derived.info.Derived, derived.info.Constraints = true, constraintsFor(targets, pods.info.Constraints)
+	derived.constraints, _ = match.CompileConstraints(derived.info.Constraints, match.ConstraintOptions{}) // Cover reported any fault
+	c.Policy.Autogen = c.autogenStatus(targets, pods.info.Constraints)
+	return []Coverage{pods, derived}
+}
+
+func (c *Compiler) controllers(chosen *celpolicy.PodControllers) (targets []celpolicy.Target) {
+	if chosen == nil || chosen.Controllers == nil {
+		return podControllers[:]
+	}
+	var known []string
+	for _, controller := range podControllers {
+		if known = append(known, controller.Resource); slices.Contains(chosen.Controllers, controller.Resource) {
+			targets = append(targets, controller)
+		}
+	}
+	for i, name := range chosen.Controllers {
+		if name != "none" && !slices.Contains(known, name) {
+			c.warn(inSpec("autogen", "podControllers", "controllers").Index(i), "the policy is not extended to "+strconv.Quote(name), diag.OneOf(name, known))
+		}
+	}
+	return targets
+}
+
+func isForPodsAlone(spec *admissionv1.MatchResources) bool {
+	if spec == nil || len(spec.ResourceRules) != 1 || len(spec.ExcludeResourceRules) > 0 {
+		return false
+	}
+	if selector := spec.ObjectSelector; selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) > 0 {
+		return false
+	}
+	only := &spec.ResourceRules[0]
+	return len(only.ResourceNames) == 0 && slices.Equal(only.APIGroups, []string{""}) &&
+		slices.Equal(only.APIVersions, []string{"v1"}) && slices.Equal(only.Resources, []string{"pods"})
+}
+
+func constraintsFor(targets []celpolicy.Target, pods *admissionv1.MatchResources) *admissionv1.MatchResources {
+	derived := &admissionv1.MatchResources{NamespaceSelector: pods.NamespaceSelector}
+	for i, target := range targets {
+		if i == 0 || targets[i-1].Group != target.Group {
+			var next admissionv1.NamedRuleWithOperations
+			next.Operations, next.APIGroups, next.APIVersions = pods.ResourceRules[0].Operations, []string{target.Group}, []string{target.Version}
+			derived.ResourceRules = append(derived.ResourceRules, next)
+		}
+		last := &derived.ResourceRules[len(derived.ResourceRules)-1]
+		last.Resources = append(last.Resources, target.Resource)
+	}
+	return derived
+}
+
+// autogenStatus spells out, for people and tools, what the expressions read in each shape of controller.
+func (c *Compiler) autogenStatus(targets []celpolicy.Target, pods *admissionv1.MatchResources) *value.Value {
+	configs := value.Map()
+	for _, name := range []string{"cronjobs", "defaults"} {
+		shaped := slices.DeleteFunc(slices.Clone(targets), func(one celpolicy.Target) bool { return (one.Kind == "CronJob") != (name == "cronjobs") })
+		if len(shaped) == 0 {
+			continue
+		}
+		keys, _ := kube.PodTemplateKeys(shaped[0].Kind)
+		described, err := value.From(shaped)
+		constraints, otherErr := value.From(constraintsFor(shaped, pods))
+		c.Fault(cmp.Or(err, otherErr))
+		spec := redirected(c.document.Get("spec"), strings.Join(keys, ".")).With("matchConstraints", constraints)
+		configs = configs.With(name, value.Map(value.Field{Key: "targets", Value: described}, value.Field{Key: "spec", Value: spec}))
+	}
+	return value.Map(value.Field{Key: "configs", Value: configs})
+}
+
+func redirected(spec *value.Value, template string) *value.Value {
+	var pairs []string
+	for _, root := range []string{"object.", "oldObject."} {
+		pairs = append(pairs, root+"metadata.namespace", root+"metadata.namespace",
+			root+"metadata", root+template+".metadata", root+"spec", root+template+".spec")
+	}
+	replacer := strings.NewReplacer(pairs...)
+	var redirect func(string, *value.Value) *value.Value
+	redirect = func(key string, node *value.Value) *value.Value {
+		if key == "expression" || strings.HasSuffix(key, "Expression") {
+			return value.String(replacer.Replace(node.Text()))
+		}
+		return node.Rebuilt(redirect)
+	}
+	return redirect("", spec)
+}
