@@ -33,10 +33,8 @@ func (a *application) load(policyPaths []string) error {
 	if len(a.policies.Policies) == 0 {
 		return fmt.Errorf("found no policy in %s", strings.Join(policyPaths, ", "))
 	}
-	for _, one := range a.policies.Policies {
-		for _, warning := range one.Warnings {
-			printFaults(a.command.ErrOrStderr(), "warning", warning)
-		}
+	for _, warning := range a.policies.Warnings {
+		printFaults(a.command.ErrOrStderr(), "warning", warning)
 	}
 	if err := a.keepStdin(); err != nil {
 		return err

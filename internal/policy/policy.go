@@ -7,18 +7,23 @@ import (
 	"strings"
 	"sync"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
 	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/api/celpolicy"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy/celkind"
 	"github.com/usher/usher/internal/policy/classic"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/value"
 )
 
-// Compiled is what one document compiles to: a policy, or an exception.
+// Compiled is what one document compiles to: a policy, an exception, or a binding.
 type Compiled struct {
 	Policy    *rule.Policy
 	Exception rule.Exception
+	Binding   *celkind.Binding
 }
 
 // kind is a kind of document that this package compiles.
@@ -42,15 +47,37 @@ func asException(compile func(*value.Value) (rule.Exception, error)) func(*value
 	}
 }
 
+func compileBinding(document *value.Value) (Compiled, error) {
+	compiled, err := celkind.CompileBinding(document)
+	return Compiled{Binding: compiled}, err
+}
+
 var kinds = sync.OnceValue(func() []kind {
 	v1, v2 := []string{"v1", "v2beta1"}, []string{"v2", "v2beta1", "v2alpha1"}
-	return []kind{
+	admission := []string{"v1", "v1beta1", "v1alpha1"}
+	all := []kind{
 		{api.Group, "ClusterPolicy", v1, asPolicy(classic.CompilePolicy)},
 		{api.Group, "Policy", v1, asPolicy(classic.CompilePolicy)},
 		{api.Group, "ClusterCleanupPolicy", v2, asPolicy(classic.CompileCleanup)},
 		{api.Group, "CleanupPolicy", v2, asPolicy(classic.CompileCleanup)},
 		{api.Group, "PolicyException", v2, asException(classic.CompileException)},
+		{admissionv1.GroupName, celkind.ValidatingAdmissionKind, admission, asPolicy(celkind.CompileValidatingAdmission)},
+		{admissionv1.GroupName, celkind.MutatingAdmissionKind, admission, asPolicy(celkind.CompileMutatingAdmission)},
+		{admissionv1.GroupName, celkind.ValidatingAdmissionKind + celkind.BindingSuffix, admission, compileBinding},
+		{admissionv1.GroupName, celkind.MutatingAdmissionKind + celkind.BindingSuffix, admission, compileBinding},
 	}
+	celCompilers := map[string]func(*value.Value) (Compiled, error){
+		celpolicy.ValidatingKind: asPolicy(celkind.CompileValidating),
+		celpolicy.MutatingKind:   asPolicy(celkind.CompileMutating),
+		celpolicy.GeneratingKind: asPolicy(celkind.CompileGenerating),
+		celpolicy.DeletingKind:   asPolicy(celkind.CompileDeleting),
+		celpolicy.ExceptionKind:  asException(celkind.CompileException),
+	}
+	for _, name := range celpolicy.Kinds() {
+		twin, _ := celpolicy.ClusterWideKind(name)
+		all = append(all, kind{celpolicy.Group, name, celpolicy.Versions(name), celCompilers[twin]})
+	}
+	return all
 })
 
 // IsPolicy reports whether a document is meant as a policy or an exception, even if it is misspelt.
@@ -60,13 +87,13 @@ func IsPolicy(document *value.Value) bool {
 	switch given.Group {
 	case api.Group:
 		return given.Kind != "GlobalContextEntry" && given.Kind != "UpdateRequest"
-	case "policies.kyverno.io", "json.kyverno.io":
+	case celpolicy.Group, "json.kyverno.io":
 		return true
-	case "admissionregistration.k8s.io":
+	case admissionv1.GroupName:
 		return !strings.HasSuffix(given.Kind, "WebhookConfiguration")
 	}
 	// Other projects have kinds of these names too, in groups of their own.
-	_, nearGroup := diag.Nearest(cmp.Or(given.Group, given.Version), []string{api.Group, "policies.kyverno.io"})
+	_, nearGroup := diag.Nearest(cmp.Or(given.Group, given.Version), []string{api.Group, celpolicy.Group})
 	return (nearGroup || given.Group == "" && given.Kind != "Policy") && slices.ContainsFunc(kinds(), func(k kind) bool { return k.name == given.Kind })
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/policy/celkind"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/value"
 )
@@ -16,6 +18,7 @@ type Set struct {
 	Policies   []*rule.Policy
 	Exceptions []rule.Exception
 	Others     []*value.Value // the documents that are neither
+	Warnings   []*diag.Error  // the policies' own, and those about the set
 }
 
 // CompileAll compiles documents on all cores, and reports the faults of all of them.
@@ -37,13 +40,21 @@ func CompileAll(documents []*value.Value) (*Set, error) {
 	if workers.Wait() != nil {
 		return nil, errors.Join(faults...)
 	}
+	var bindings []*celkind.Binding
 	for _, one := range compiled {
+		if one.Binding != nil {
+			bindings = append(bindings, one.Binding)
+		}
 		if one.Policy != nil {
 			set.Policies = append(set.Policies, one.Policy)
 		}
 		if one.Exception != nil {
 			set.Exceptions = append(set.Exceptions, one.Exception)
 		}
+	}
+	set.Policies, set.Warnings = celkind.Bind(set.Policies, bindings)
+	for _, one := range set.Policies {
+		set.Warnings = append(set.Warnings, one.Warnings...)
 	}
 	return set, nil
 }

@@ -54,9 +54,9 @@ func (c conditions) hold(e *rule.Evaluation, scope *cel.Scope, phrase wording) (
 }
 
 // CompileWebhookConditions compiles conditions that are written for a webhook's configuration.
-func CompileWebhookConditions(at diag.Path, specs []admissionv1.MatchCondition) (func(*rule.Evaluation) (bool, error), error) {
+func CompileWebhookConditions(specs []admissionv1.MatchCondition) (func(*rule.Evaluation) (bool, error), error) {
 	c := &Compiler{Compiler: cel.Kubernetes.NewCompiler(cel.Options{})}
-	compiled := c.conditions(at, specs)
+	compiled := c.conditions(nil, specs)
 	return func(e *rule.Evaluation) (bool, error) {
 		return compiled.hold(e, newScope(e, bindingsFor(e).forAPIServer()), apiServerWording)
 	}, c.Err()

@@ -1,6 +1,7 @@
 package celkind
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -67,7 +68,7 @@ func (m *mutation) apply(e *rule.Evaluation, scope *cel.Scope, kind schema.Group
 	if err != nil {
 		return nil, fmt.Errorf("error applying patch: %w", err)
 	}
-	return placedAt(merged, m.position), nil
+	return placedAt(scope.Object, merged, m.position), nil
 }
 
 func (m *mutation) applyJSONPatch(e *rule.Evaluation, scope *cel.Scope) (*value.Value, error) {
@@ -86,20 +87,23 @@ func (m *mutation) applyJSONPatch(e *rule.Evaluation, scope *cel.Scope) (*value.
 	case kube.KindOf(patched) != kube.KindOf(scope.Object):
 		return nil, errors.New("JSON Patch: the patch changes the object's apiVersion or kind")
 	default:
-		return placedAt(patched.WithoutNulls(), m.position), nil
+		return placedAt(scope.Object, patched.WithoutNulls(), m.position), nil
 	}
 }
 
 // placedAt points the nodes that a mutation made at it. Objects that came from no file stay as they are.
-func placedAt(object *value.Value, position diag.Position) *value.Value {
-	if !object.Position().Known() {
-		return object
+func placedAt(before, after *value.Value, position diag.Position) *value.Value {
+	if before == after || !after.Position().Known() {
+		return after
 	}
-	return object.Rebuilt(func(_ string, child *value.Value) *value.Value {
-		if !child.Position().Known() {
+	index := -1
+	return after.Rebuilt(func(key string, child *value.Value) *value.Value {
+		index++
+		old := cmp.Or(before.Get(key), before.Item(index))
+		if old != child && !child.Position().Known() {
 			return child.Placed(position)
 		}
-		return placedAt(child, position)
+		return placedAt(old, child, position)
 	})
 }
 
