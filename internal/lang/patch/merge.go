@@ -60,7 +60,7 @@ func (m *Merge) Apply(env *jmespath.Env, object *value.Value) (*value.Value, err
 	if run.err != nil {
 		return nil, run.err
 	}
-	return patched, nil
+	return unlessEqual(object, patched), nil
 }
 
 func (m *Merge) substituted(env *jmespath.Env) (*node, error) {
@@ -87,6 +87,15 @@ func (m *merger) spend(steps int) bool {
 	return m.err == nil
 }
 
+// write puts a part of the patch into the object. Its nodes are shared, but whoever prints the
+// object pays for each use.
+func (m *merger) write(patch *node) *value.Value {
+	if m.err == nil {
+		m.err = m.budget.Allocate(patch.size)
+	}
+	return patch.source
+}
+
 func (m *merger) fail(at *node, format string, args ...any) {
 	if m.err == nil {
 		m.err = diag.Errorf(at.source.Position(), format, args...)
@@ -110,14 +119,14 @@ func (m *merger) merge(patch *node, current *value.Value, schema *kube.MergeSche
 	case patch.source.IsNull(), patch.directive == deleteDirective:
 		return nil, true
 	case patch.literal && current.IsNull():
-		return patch.source, true
+		return m.write(patch), true
 	case patch.source.Kind() == value.KindList:
 		return m.mergeList(patch, current, schema)
 	case patch.source.Kind() == value.KindMap:
 		return m.mergeMap(patch, current, schema)
 	}
 	m.expect(patch, current)
-	next = patch.source
+	next = m.write(patch)
 	if current.Kind() == value.KindString && next.Kind() != value.KindString && !patch.intOrString {
 		// As in kustomize, text stays text: 3 over the annotation "2" gives "3".
 		next = value.String(jmespath.ScalarText(next)).Placed(next.Position())

@@ -29,6 +29,7 @@ var directiveNames = []string{"merge", "replace", "delete"}
 type node struct {
 	source    *value.Value
 	directive directive
+	size      int // roughly, in bytes of JSON
 
 	edits  []edit  // a map's fields to set, as written
 	guards []guard // what decides whether a map applies, in the order of checking
@@ -116,6 +117,7 @@ func (c *compiler) compile(source *value.Value, at place) *node {
 		return known
 	}
 	compiled := &node{source: source, intOrString: at.intOrString, literal: !source.IsNull()}
+	compiled.size = len(`"",`) + len(source.Text())
 	switch source.Kind() {
 	case value.KindMap:
 		c.compileMap(compiled, at)
@@ -130,6 +132,7 @@ func (c *compiler) compile(source *value.Value, at place) *node {
 }
 
 func (n *node) inherit(child *node) {
+	n.size += child.size
 	n.anchored = n.anchored || child.anchored
 	n.global = n.global || child.global
 	n.literal = n.literal && child.literal
@@ -202,6 +205,7 @@ func (c *compiler) compileField(parent *node, field value.Field, at place) {
 	}
 	compiled.patch = c.compile(field.Value, at.under(name))
 	parent.inherit(compiled.patch)
+	parent.size += len(name)
 	if anchor == pattern.AddIfAbsent {
 		compiled.when = ifAbsent
 	} else if anchor == pattern.Plain && parent.source.Get("+("+name+")") != nil {

@@ -14,19 +14,21 @@ const nameKey = "name"
 // conditions. It gives the items afterwards, with nil for a deleted one, or nil when none changed.
 func (m *merger) editSelected(patch *node, existing []*value.Value, schema *kube.MergeSchema) (selected []*value.Value, added []*node) {
 	for _, selector := range patch.selectors {
-		if selector.global {
+		if selector.global || !m.spend(len(existing)) {
 			continue
 		}
+		var namesake *value.Value
 		for i, item := range existing {
-			name := item.Get(nameKey)
-			if name.IsNull() || m.check(selector, item) != met {
-				continue
-			}
-			if namesAnother(selector, item, schema) {
-				added = append(added, m.namesake(selector, name, existing, schema)...)
-			} else {
+			switch name := item.Get(nameKey); {
+			case name.IsNull() || m.check(selector, item) != met:
+			case !namesAnother(selector, item, schema):
 				selected = m.editItem(selector, existing, selected, i, schema)
+			case namesake == nil:
+				namesake = name
 			}
+		}
+		if namesake != nil {
+			added = append(added, m.newNamesake(selector, namesake, existing, schema)...)
 		}
 	}
 	return selected, added
@@ -61,9 +63,8 @@ func namesAnother(selector *node, item *value.Value, schema *kube.MergeSchema) b
 	return !value.Equal(selector.source.Get(schema.Key), item.Get(schema.Key))
 }
 
-// namesake is the new item that such a selector stands for, unless its key is taken.
-func (m *merger) namesake(selector *node, name *value.Value, existing []*value.Value, schema *kube.MergeSchema) []*node {
-	m.spend(len(existing) / copiesPerStep)
+// newNamesake is the new item that such a selector stands for, unless its key is taken.
+func (m *merger) newNamesake(selector *node, name *value.Value, existing []*value.Value, schema *kube.MergeSchema) []*node {
 	if slices.ContainsFunc(existing, func(item *value.Value) bool { return !namesAnother(selector, item, schema) }) {
 		return nil
 	}

@@ -214,6 +214,14 @@ func TestMergeStepsGrowLinearly(t *testing.T) {
 	}
 }
 
+func TestMergePaysForEachUseOfALargeValue(t *testing.T) {
+	compiled := compileMerge(t, `spec: {containers: [{(name): "*", args: [`+strings.Repeat("x", 1<<20)+`]}]}`)
+	env := &jmespath.Env{Budget: budget.New(t.Context(), budget.Default())}
+	if _, err := compiled.Apply(env, pod(t, 100)); !errors.Is(err, budget.ErrExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
 // FuzzMerge checks that a merge leaves its input alone, and gives a document that can be read back.
 func FuzzMerge(f *testing.F) {
 	f.Add(defaultsPatch, `{containers: [{name: a, image: "a:latest", env: [{name: ZONE}]}]}`)

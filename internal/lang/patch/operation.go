@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/budget"
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/jmespath"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -125,17 +126,11 @@ func (e editor) transfer(root *value.Value, operation Operation, to pointer) (*v
 }
 
 func (e editor) spendOn(copied *value.Value) error {
-	if e.budget == nil {
-		return nil
+	size, err := (&jmespath.Env{Budget: e.budget}).Weigh(copied)
+	if err != nil {
+		return err
 	}
-	err := e.budget.Allocate(nodeBytes + len(copied.Text()))
-	for i := 0; i < len(copied.Items()) && err == nil; i++ {
-		err = e.spendOn(copied.Items()[i])
-	}
-	for i := 0; i < len(copied.Fields()) && err == nil; i++ {
-		err = e.spendOn(copied.Fields()[i].Value)
-	}
-	return err
+	return e.budget.Allocate(size)
 }
 
 func (e editor) test(root *value.Value, path pointer, expected *value.Value) error {

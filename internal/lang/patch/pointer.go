@@ -13,7 +13,6 @@ import (
 const (
 	deepestPointer = 256  // as deep as a document may nest
 	mostPadding    = 4096 // nulls that a lenient add may put before its index
-	nodeBytes      = 32
 )
 
 var errMissing = errors.New("no such path")

@@ -73,7 +73,8 @@ func TestScalars(t *testing.T) {
 		{`">a"`, nil, []string{`b`, `a`}},
 		{`"!"`, []string{`"!"`}, []string{`x`}},
 		{`"80*"`, []string{`8080`, `8080.0`, `80.5`}, []string{`443`}},
-		{`">1"`, []string{`"1e100"`}, []string{`"1e999999999"`, `"1e-999999999"`}},
+		{`">1"`, []string{`"1e100"`, `"1e999999999"`}, []string{`"1e-999999999"`}},
+		{`M`, []string{`M`}, []string{`k`, `0`, absent}},
 	} {
 		for _, found := range slices.Concat(c.accepts, c.refuses) {
 			object := "{k: " + found + "}"

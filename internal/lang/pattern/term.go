@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/usher/usher/internal/lang/amount"
 	"github.com/usher/usher/internal/lang/glob"
 	"github.com/usher/usher/internal/value"
 )
@@ -50,13 +51,13 @@ func parseTerm(text string) term {
 			return term{operator: op, operand: parseOperand(rest)}
 		}
 	}
-	if lower, rest := cutAmount(text); lower != "" {
+	if lower, rest := cutBound(text); lower != "" {
 		op := within
 		if after, negated := strings.CutPrefix(rest, "!"); negated {
 			op, rest = outside, after
 		}
 		rest, isRange := strings.CutPrefix(rest, "-")
-		if upper, rest := cutAmount(rest); isRange && upper != "" && rest == "" {
+		if upper, rest := cutBound(rest); isRange && upper != "" && rest == "" {
 			return term{operator: op, operand: parseOperand(lower), upper: new(parseOperand(upper))}
 		}
 	}
@@ -68,8 +69,8 @@ const (
 	letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 )
 
-// cutAmount takes a signed decimal number and its unit off the front of the text.
-func cutAmount(text string) (amount, rest string) {
+// cutBound takes a signed decimal number and its unit off the front of the text.
+func cutBound(text string) (bound, rest string) {
 	unsigned := text
 	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+") {
 		unsigned = text[1:]
@@ -89,30 +90,9 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func parseOperand(text string) operand {
 	text = strings.TrimSpace(text)
 	parsed := operand{text: text, glob: glob.Compile(text)}
-	parsed.duration, parsed.isDuration = parseDuration(text)
-	parsed.quantity, parsed.isQuantity = parseQuantity(text)
+	parsed.duration, parsed.isDuration = amount.Duration(text)
+	parsed.quantity, parsed.isQuantity = amount.NearestQuantity(text)
 	return parsed
-}
-
-// parseDuration looks at the ends of the text first, because time.ParseDuration allocates its errors.
-func parseDuration(text string) (time.Duration, bool) {
-	unsigned := strings.TrimLeft(text, "+-.")
-	if unsigned != "0" && (unsigned == "" || !isDigit(unsigned[0]) || strings.IndexByte("smh", text[len(text)-1]) < 0) {
-		return 0, false
-	}
-	duration, err := time.ParseDuration(text)
-	return duration, err == nil
-}
-
-// parseQuantity refuses the likes of 1e999999999, which apimachinery would write out in full.
-func parseQuantity(text string) (resource.Quantity, bool) {
-	const longestText, longestExponent = 512, 3
-	mark := strings.LastIndexAny(text, "eE")
-	if len(text) > longestText || (mark >= 0 && len(strings.TrimLeft(text[mark+1:], "+-0")) > longestExponent) {
-		return resource.Quantity{}, false
-	}
-	quantity, err := resource.ParseQuantity(text)
-	return quantity, err == nil
 }
 
 func (t *term) holds(found *value.Value) bool {
@@ -179,12 +159,12 @@ func (o *operand) compareWhole(whole int64) (order int, ordered bool) {
 
 func (o *operand) compareText(text string) (order int, ordered bool) {
 	if o.isDuration {
-		if duration, isDuration := parseDuration(text); isDuration {
+		if duration, isDuration := amount.Duration(text); isDuration {
 			return cmp.Compare(duration, o.duration), true
 		}
 	}
 	if o.isQuantity {
-		if quantity, isQuantity := parseQuantity(text); isQuantity {
+		if quantity, isQuantity := amount.NearestQuantity(text); isQuantity {
 			return quantity.Cmp(o.quantity), true
 		}
 	}
