@@ -34,7 +34,7 @@ func Parse(image string) (Ref, error) {
 	}
 	parsed, err := reference.Parse(image)
 	if err != nil {
-		return Ref{}, fmt.Errorf("bad image: %s: %w", image, err)
+		return Ref{}, fmt.Errorf("bad image: %s, defaultRegistry: %s, enableDefaultRegistryMutation: true: %w", image, defaultRegistry, err)
 	}
 	var ref Ref
 	if named, is := parsed.(reference.Named); is {

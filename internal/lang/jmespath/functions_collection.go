@@ -11,34 +11,62 @@ import (
 
 func collectionFunctions() []function {
 	return []function{
-		{name: "contains", takes: takes(anArray|aString, anything), gives: aBool, run: contains,
-			note: "whether an array has the item, or a string has the substring"},
-		{name: "items", takes: takes(anObject|anArray, aString, aString), gives: anArray, run: items,
-			note: "an object for each key or index, holding it and its value under the two given names"},
-		{name: "keys", takes: takes(anObject), gives: texts, run: keys,
-			note: "an object's keys, sorted"},
-		{name: "label_match", takes: takes(anObject, anObject), gives: aBool, run: labelMatch,
-			note: "whether the second object has every key and value of the first"},
-		{name: "length", takes: takes(aString | anArray | anObject), gives: aNumber, run: length,
-			note: "the number of characters, items or keys"},
-		{name: "lookup", takes: takes(anObject|anArray, aString|aNumber), gives: anything, run: lookUp,
-			note: "the value at a computed key or index, or null"},
-		{name: "map", takes: takes(aReference, anArray), gives: anArray, bind: mapItems,
-			note: "the expression's result for each item, nulls included"},
-		{name: "merge", takes: takes(anObject), gives: anObject, fold: merge,
-			note: "the keys of all the objects; a later value replaces an earlier one"},
-		{name: "not_null", takes: takes(anything), gives: anything, fold: notNull,
-			note: "the first argument that is not null"},
-		{name: "object_from_lists", takes: takes(anArray, anArray), gives: anObject, run: objectFromLists,
-			note: "an object that pairs the keys in the first array with the values in the second"},
-		{name: "reverse", takes: takes(anArray | aString), gives: anArray | aString, run: reverse,
-			note: "the items or characters, last first"},
-		{name: "to_array", takes: takes(anything), gives: anArray, run: toArray,
-			note: "an array as it is, and anything else as an array of one item"},
-		{name: "type", takes: takes(anything), gives: aString, run: typeOf,
-			note: "one of null, boolean, number, string, array and object"},
-		{name: "values", takes: takes(anObject), gives: anArray, run: values,
-			note: "an object's values, in the order of its sorted keys"},
+		{
+			name: "contains", takes: takes(anArray|aString, anything), gives: aBool, run: contains,
+			note: "whether an array has the item, or a string has the substring",
+		},
+		{
+			name: "items", takes: takes(anObject|anArray, aString, aString), gives: anArray, run: items,
+			note: "an object for each key or index, holding it and its value under the two given names",
+		},
+		{
+			name: "keys", takes: takes(anObject), gives: texts, run: keys,
+			note: "an object's keys, sorted",
+		},
+		{
+			name: "label_match", takes: takes(anObject, anObject), gives: aBool, run: labelMatch,
+			note: "whether the second object has every key and value of the first",
+		},
+		{
+			name: "length", takes: takes(aString | anArray | anObject), gives: aNumber, run: length,
+			note: "the number of characters, items or keys",
+		},
+		{
+			name: "lookup", takes: takes(anObject|anArray, aString|aNumber), gives: anything, run: lookUp,
+			note: "the value at a computed key or index, or null",
+		},
+		{
+			name: "map", takes: takes(aReference, anArray), gives: anArray, bind: mapItems,
+			note: "the expression's result for each item, nulls included",
+		},
+		{
+			name: "merge", takes: takes(anObject), gives: anObject, fold: merge,
+			note: "the keys of all the objects; a later value replaces an earlier one",
+		},
+		{
+			name: "not_null", takes: takes(anything), gives: anything, fold: notNull,
+			note: "the first argument that is not null",
+		},
+		{
+			name: "object_from_lists", takes: takes(anArray, anArray), gives: anObject, run: objectFromLists,
+			note: "an object that pairs the keys in the first array with the values in the second",
+		},
+		{
+			name: "reverse", takes: takes(anArray | aString), gives: anArray | aString, run: reverse,
+			note: "the items or characters, last first",
+		},
+		{
+			name: "to_array", takes: takes(anything), gives: anArray, run: toArray,
+			note: "an array as it is, and anything else as an array of one item",
+		},
+		{
+			name: "type", takes: takes(anything), gives: aString, run: typeOf,
+			note: "one of null, boolean, number, string, array and object",
+		},
+		{
+			name: "values", takes: takes(anObject), gives: anArray, run: values,
+			note: "an object's values, in the order of its sorted keys",
+		},
 	}
 }
 

@@ -22,26 +22,46 @@ import (
 func encodingFunctions() []function {
 	one := takes(aString)
 	return []function{
-		{name: "base64_decode", takes: one, gives: aString, run: converting(decodeBase64),
-			note: "the text that the padded, standard base64 spells"},
-		{name: "base64_encode", takes: one, gives: aString, run: rewriting(encodeBase64),
-			note: "the string in padded, standard base64"},
-		{name: "image_normalize", takes: one, gives: aString, run: converting(normalizeImage),
-			note: "the image reference with its registry, and with its digest or else its tag"},
-		{name: "is_external_url", takes: one, gives: aBool, run: isExternalURL,
-			note: "whether the URL's host has no loopback or private address"},
-		{name: "md5", takes: one, gives: aString, run: hashing(md5.New),
-			note: "the string's MD5 hash, in hexadecimal"},
-		{name: "parse_json", takes: one, gives: anything, run: parsing(value.ParseJSON),
-			note: "the value that the JSON text spells"},
-		{name: "parse_yaml", takes: one, gives: anything, run: parsing(parseYAML),
-			note: "the value that the YAML text spells"},
-		{name: "sha1", takes: one, gives: aString, run: hashing(sha1.New),
-			note: "the string's SHA-1 hash, in hexadecimal"},
-		{name: "sha256", takes: one, gives: aString, run: hashing(sha256.New),
-			note: "the string's SHA-256 hash, in hexadecimal"},
-		{name: "x509_decode", takes: one, gives: anObject, run: parsing(certificate.Decode),
-			note: "the fields of a PEM certificate or signing request with an RSA key"},
+		{
+			name: "base64_decode", takes: one, gives: aString, run: converting(decodeBase64),
+			note: "the text that the padded, standard base64 spells",
+		},
+		{
+			name: "base64_encode", takes: one, gives: aString, run: rewriting(encodeBase64),
+			note: "the string in padded, standard base64",
+		},
+		{
+			name: "image_normalize", takes: one, gives: aString, run: converting(normalizeImage),
+			note: "the image reference with its registry, and with its digest or else its tag",
+		},
+		{
+			name: "is_external_url", takes: one, gives: aBool, run: isExternalURL,
+			note: "whether the URL's host has no loopback or private address",
+		},
+		{
+			name: "md5", takes: one, gives: aString, run: hashing(md5.New),
+			note: "the string's MD5 hash, in hexadecimal",
+		},
+		{
+			name: "parse_json", takes: one, gives: anything, run: parsing(value.ParseJSON),
+			note: "the value that the JSON text spells",
+		},
+		{
+			name: "parse_yaml", takes: one, gives: anything, run: parsing(parseYAML),
+			note: "the value that the YAML text spells",
+		},
+		{
+			name: "sha1", takes: one, gives: aString, run: hashing(sha1.New),
+			note: "the string's SHA-1 hash, in hexadecimal",
+		},
+		{
+			name: "sha256", takes: one, gives: aString, run: hashing(sha256.New),
+			note: "the string's SHA-256 hash, in hexadecimal",
+		},
+		{
+			name: "x509_decode", takes: one, gives: anObject, run: parsing(certificate.Decode),
+			note: "the fields of a PEM certificate or signing request with an RSA key",
+		},
 	}
 }
 

@@ -10,30 +10,54 @@ import (
 func numberFunctions() []function {
 	one, two := takes(aNumber), takes(anything, anything)
 	return []function{
-		{name: "abs", takes: one, gives: aNumber, run: calculating(math.Abs),
-			note: "the number without its sign"},
-		{name: "add", takes: two, gives: anything, run: arithmetic("add", add),
-			note: "the sum of two numbers, two quantities or two durations"},
-		{name: "avg", takes: takes(numbers), gives: aNumber, run: average,
-			note: "the mean of the numbers, or null when there are none"},
-		{name: "ceil", takes: one, gives: aNumber, run: calculating(math.Ceil),
-			note: "the number rounded up"},
-		{name: "divide", takes: two, gives: anything, run: arithmetic("divide", divide),
-			note: "a number, quantity or duration divided by a number or by one of its own kind"},
-		{name: "floor", takes: one, gives: aNumber, run: calculating(math.Floor),
-			note: "the number rounded down"},
-		{name: "modulo", takes: two, gives: anything, run: arithmetic("modulo", modulo),
-			note: "the remainder of two whole numbers, two whole quantities or two durations"},
-		{name: "multiply", takes: two, gives: anything, run: arithmetic("multiply", multiply),
-			note: "a number, quantity or duration times a number"},
-		{name: "round", takes: takes(aNumber, aNumber), gives: aNumber, run: round,
-			note: "the number rounded to so many decimal places"},
-		{name: "subtract", takes: two, gives: anything, run: arithmetic("subtract", subtract),
-			note: "the difference of two numbers, two quantities or two durations"},
-		{name: "sum", takes: takes(anArray), gives: anything, run: sum,
-			note: "the total of one or more numbers, quantities or durations"},
-		{name: "to_number", takes: takes(anything), gives: aNumber, run: toNumber,
-			note: "the number that a string spells, or null"},
+		{
+			name: "abs", takes: one, gives: aNumber, run: calculating(math.Abs),
+			note: "the number without its sign",
+		},
+		{
+			name: "add", takes: two, gives: anything, run: arithmetic("add", add),
+			note: "the sum of two numbers, two quantities or two durations",
+		},
+		{
+			name: "avg", takes: takes(numbers), gives: aNumber, run: average,
+			note: "the mean of the numbers, or null when there are none",
+		},
+		{
+			name: "ceil", takes: one, gives: aNumber, run: calculating(math.Ceil),
+			note: "the number rounded up",
+		},
+		{
+			name: "divide", takes: two, gives: anything, run: arithmetic("divide", divide),
+			note: "a number, quantity or duration divided by a number or by one of its own kind",
+		},
+		{
+			name: "floor", takes: one, gives: aNumber, run: calculating(math.Floor),
+			note: "the number rounded down",
+		},
+		{
+			name: "modulo", takes: two, gives: anything, run: arithmetic("modulo", modulo),
+			note: "the remainder of two whole numbers, two whole quantities or two durations",
+		},
+		{
+			name: "multiply", takes: two, gives: anything, run: arithmetic("multiply", multiply),
+			note: "a number, quantity or duration times a number",
+		},
+		{
+			name: "round", takes: takes(aNumber, aNumber), gives: aNumber, run: round,
+			note: "the number rounded to so many decimal places",
+		},
+		{
+			name: "subtract", takes: two, gives: anything, run: arithmetic("subtract", subtract),
+			note: "the difference of two numbers, two quantities or two durations",
+		},
+		{
+			name: "sum", takes: takes(anArray), gives: anything, run: sum,
+			note: "the total of one or more numbers, quantities or durations",
+		},
+		{
+			name: "to_number", takes: takes(anything), gives: aNumber, run: toNumber,
+			note: "the number that a string spells, or null",
+		},
 	}
 }
 

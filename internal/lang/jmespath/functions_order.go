@@ -12,18 +12,30 @@ import (
 
 func orderFunctions() []function {
 	return []function{
-		{name: "max", takes: takes(numbers | texts), gives: aString | aNumber, run: byItself(extreme(1)),
-			note: "the largest item, or null"},
-		{name: "max_by", takes: takes(anArray, aReference), gives: anything, bind: byReference(extreme(1)),
-			note: "the item for which the expression is largest, or null"},
-		{name: "min", takes: takes(numbers | texts), gives: aString | aNumber, run: byItself(extreme(-1)),
-			note: "the smallest item, or null"},
-		{name: "min_by", takes: takes(anArray, aReference), gives: anything, bind: byReference(extreme(-1)),
-			note: "the item for which the expression is smallest, or null"},
-		{name: "sort", takes: takes(numbers | texts), gives: anArray, run: byItself(sorted),
-			note: "the items in ascending order"},
-		{name: "sort_by", takes: takes(anArray, aReference), gives: anArray, bind: byReference(sorted),
-			note: "the items in ascending order of the expression; equal ones keep their order"},
+		{
+			name: "max", takes: takes(numbers | texts), gives: aString | aNumber, run: byItself(extreme(1)),
+			note: "the largest item, or null",
+		},
+		{
+			name: "max_by", takes: takes(anArray, aReference), gives: anything, bind: byReference(extreme(1)),
+			note: "the item for which the expression is largest, or null",
+		},
+		{
+			name: "min", takes: takes(numbers | texts), gives: aString | aNumber, run: byItself(extreme(-1)),
+			note: "the smallest item, or null",
+		},
+		{
+			name: "min_by", takes: takes(anArray, aReference), gives: anything, bind: byReference(extreme(-1)),
+			note: "the item for which the expression is smallest, or null",
+		},
+		{
+			name: "sort", takes: takes(numbers | texts), gives: anArray, run: byItself(sorted),
+			note: "the items in ascending order",
+		},
+		{
+			name: "sort_by", takes: takes(anArray, aReference), gives: anArray, bind: byReference(sorted),
+			note: "the items in ascending order of the expression; equal ones keep their order",
+		},
 	}
 }
 

@@ -3,11 +3,8 @@ package jmespath
 import (
 	"fmt"
 	"regexp"
-	"strings"
-	"sync"
 
 	"github.com/blang/semver/v4"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/usher/usher/internal/lang/glob"
 	"github.com/usher/usher/internal/lang/randomtext"
@@ -17,20 +14,32 @@ import (
 func patternFunctions() []function {
 	matching, replacing := takes(aString, aString|aNumber), takes(aString, aString|aNumber, aString|aNumber)
 	return []function{
-		{name: "pattern_match", takes: matching, gives: aBool, bind: preparing(0, compileGlob, patternMatch),
-			note: "whether the second argument fits the first, in which * is any text and ? any one character"},
-		{name: "random", takes: takes(aString), gives: aString, bind: preparing(0, randomtext.Compile, random),
-			note: "random text that matches the regular expression"},
-		{name: "regex_match", takes: matching, gives: aBool, bind: preparing(0, compileRegexp, regexMatch),
-			note: "whether the regular expression matches anywhere in the second argument"},
-		{name: "regex_replace_all", takes: replacing, gives: aString,
-			bind: preparing(0, compileRegexp, regexReplace((*regexp.Regexp).ReplaceAllString)),
-			note: "the second argument with each match replaced by the third, in which ${1} is the first group"},
-		{name: "regex_replace_all_literal", takes: replacing, gives: aString,
-			bind: preparing(0, compileRegexp, regexReplace((*regexp.Regexp).ReplaceAllLiteralString)),
-			note: "the second argument with each match replaced by the third as it stands"},
-		{name: "semver_compare", takes: takes(aString, aString), gives: aBool, bind: preparing(1, compileVersionRange, semverCompare),
-			note: "whether the version is in a range such as >=1.2.0 <2.0.0; a garbled version is an error"},
+		{
+			name: "pattern_match", takes: matching, gives: aBool, bind: preparing(0, compileGlob, patternMatch),
+			note: "whether the second argument fits the first, in which * is any text and ? any one character",
+		},
+		{
+			name: "random", takes: takes(aString), gives: aString, bind: preparing(0, randomtext.Compile, random),
+			note: "random text that matches the regular expression",
+		},
+		{
+			name: "regex_match", takes: matching, gives: aBool, bind: preparing(0, compileRegex, regexMatch),
+			note: "whether the regular expression matches anywhere in the second argument",
+		},
+		{
+			name: "regex_replace_all", takes: replacing, gives: aString,
+			bind: preparing(0, compileRegex, regexReplace((*regexp.Regexp).ReplaceAllString)),
+			note: "the second argument with each match replaced by the third, in which ${1} is the first group",
+		},
+		{
+			name: "regex_replace_all_literal", takes: replacing, gives: aString,
+			bind: preparing(0, compileRegex, regexReplace((*regexp.Regexp).ReplaceAllLiteralString)),
+			note: "the second argument with each match replaced by the third as it stands",
+		},
+		{
+			name: "semver_compare", takes: takes(aString, aString), gives: aBool, bind: preparing(1, compileVersionRange, semverCompare),
+			note: "whether the version is in a range such as >=1.2.0 <2.0.0; a garbled version is an error",
+		},
 	}
 }
 
@@ -67,68 +76,6 @@ func patternMatch(env *Env, pattern glob.Glob, args arguments) (*value.Value, er
 func random(env *Env, pattern randomtext.Pattern, _ arguments) (*value.Value, error) {
 	text, err := pattern.Generate(env.Budget)
 	return value.String(text), err
-}
-
-// A nested variable makes a new expression for each object, nearly always around the same regexp.
-var recentRegexps = sync.OnceValue(func() *lru.Cache[string, *regexp.Regexp] {
-	cache, _ := lru.New[string, *regexp.Regexp](256) // fails only for a size below 1
-	return cache
-})
-
-const (
-	longestCachedRegexp = 512
-	longestRegexp       = 64 << 10
-)
-
-func compileRegexp(pattern string) (*regexp.Regexp, error) {
-	if len(pattern) > longestRegexp {
-		return nil, fmt.Errorf("the regular expression is longer than %d KiB", longestRegexp>>10)
-	}
-	if known, found := recentRegexps().Get(pattern); found {
-		return known, nil
-	}
-	pattern = strings.Clone(pattern) // it may be a sliver of a whole file
-	compiled, err := regexp.Compile(pattern)
-	if err == nil && len(pattern) <= longestCachedRegexp {
-		recentRegexps().Add(pattern, compiled)
-	}
-	return compiled, err
-}
-
-func (env *Env) spendRegexp(pattern *regexp.Regexp, text string) error {
-	return env.Budget.Step(len(pattern.String()) * len(text) / 64)
-}
-
-func regexMatch(env *Env, pattern *regexp.Regexp, args arguments) (*value.Value, error) {
-	text := ScalarText(args[1])
-	if err := env.spendRegexp(pattern, text); err != nil {
-		return nil, err
-	}
-	return value.Bool(pattern.MatchString(text)), nil
-}
-
-// harmlessBytes may be built first and spent afterwards.
-const harmlessBytes = 64 << 10
-
-func regexReplace(replaceAll func(*regexp.Regexp, string, string) string) func(*Env, *regexp.Regexp, arguments) (*value.Value, error) {
-	return func(env *Env, pattern *regexp.Regexp, args arguments) (*value.Value, error) {
-		text, replacement := ScalarText(args[1]), ScalarText(args[2])
-		if err := env.spendRegexp(pattern, text); err != nil {
-			return nil, err
-		}
-		// Matches do not overlap, so each $ copies at most the whole text.
-		largest := func(matches int) int { return len(text)*(1+strings.Count(replacement, "$")) + matches*len(replacement) }
-		if largest(len(text)+1) <= harmlessBytes {
-			replaced := replaceAll(pattern, text, replacement)
-			return derived(args[1], replaced), env.Budget.Allocate(nodeBytes + len(replaced))
-		}
-		matches := 0
-		pattern.ReplaceAllStringFunc(text, func(string) string { matches++; return "" })
-		if err := env.Budget.Allocate(largest(matches)); err != nil {
-			return nil, err
-		}
-		return derived(args[1], replaceAll(pattern, text, replacement)), nil
-	}
 }
 
 // compileVersionRange recovers because the library indexes past the end of some garbled ranges.

@@ -11,38 +11,70 @@ import (
 func textFunctions() []function {
 	one, two := takes(aString), takes(aString, aString)
 	return []function{
-		{name: "compare", takes: two, gives: aNumber, run: compareTexts,
-			note: "-1, 0 or 1 as the first string sorts before, with or after the second"},
-		{name: "ends_with", takes: two, gives: aBool, run: asking(strings.HasSuffix),
-			note: "whether the first string ends with the second"},
-		{name: "equal_fold", takes: two, gives: aBool, run: asking(strings.EqualFold),
-			note: "whether the strings are equal apart from letter case"},
-		{name: "join", takes: takes(aString, texts), gives: aString, run: join,
-			note: "the strings of the array, with the separator between them"},
-		{name: "path_canonicalize", takes: one, gives: aString, run: rewriting(cleanPath),
-			note: "the shortest form of a path, without doubled slashes or dots"},
-		{name: "replace", takes: takes(aString, aString, aString, aNumber), gives: aString, run: replace,
-			note: "the first string with the second replaced by the third, so many times; -1 means all"},
-		{name: "replace_all", takes: takes(aString, aString, aString), gives: aString, run: replace,
-			note: "the first string with the second replaced by the third throughout"},
-		{name: "split", takes: two, gives: texts, run: split,
-			note: "the parts of the first string between occurrences of the second"},
-		{name: "starts_with", takes: two, gives: aBool, run: asking(strings.HasPrefix),
-			note: "whether the first string starts with the second"},
-		{name: "to_boolean", takes: one, gives: aBool, run: toBoolean,
-			note: "the boolean for the word true or false, in any letter case"},
-		{name: "to_lower", takes: one, gives: aString, run: rewriting(strings.ToLower),
-			note: "the string in lower case"},
-		{name: "to_string", takes: takes(anything), gives: aString, run: toString,
-			note: "a string as it is, and anything else as JSON"},
-		{name: "to_upper", takes: one, gives: aString, run: rewriting(strings.ToUpper),
-			note: "the string in upper case"},
-		{name: "trim", takes: two, gives: aString, run: trimming(strings.Trim),
-			note: "the first string without any of the second's characters at its ends"},
-		{name: "trim_prefix", takes: two, gives: aString, run: trimming(strings.TrimPrefix),
-			note: "the first string without the second at its start"},
-		{name: "truncate", takes: takes(aString, aNumber), gives: aString, run: truncate,
-			note: "the first so many characters of the string"},
+		{
+			name: "compare", takes: two, gives: aNumber, run: compareTexts,
+			note: "-1, 0 or 1 as the first string sorts before, with or after the second",
+		},
+		{
+			name: "ends_with", takes: two, gives: aBool, run: asking(strings.HasSuffix),
+			note: "whether the first string ends with the second",
+		},
+		{
+			name: "equal_fold", takes: two, gives: aBool, run: asking(strings.EqualFold),
+			note: "whether the strings are equal apart from letter case",
+		},
+		{
+			name: "join", takes: takes(aString, texts), gives: aString, run: join,
+			note: "the strings of the array, with the separator between them",
+		},
+		{
+			name: "path_canonicalize", takes: one, gives: aString, run: rewriting(cleanPath),
+			note: "the shortest form of a path, without doubled slashes or dots",
+		},
+		{
+			name: "replace", takes: takes(aString, aString, aString, aNumber), gives: aString, run: replace,
+			note: "the first string with the second replaced by the third, so many times; -1 means all",
+		},
+		{
+			name: "replace_all", takes: takes(aString, aString, aString), gives: aString, run: replace,
+			note: "the first string with the second replaced by the third throughout",
+		},
+		{
+			name: "split", takes: two, gives: texts, run: split,
+			note: "the parts of the first string between occurrences of the second",
+		},
+		{
+			name: "starts_with", takes: two, gives: aBool, run: asking(strings.HasPrefix),
+			note: "whether the first string starts with the second",
+		},
+		{
+			name: "to_boolean", takes: one, gives: aBool, run: toBoolean,
+			note: "the boolean for the word true or false, in any letter case",
+		},
+		{
+			name: "to_lower", takes: one, gives: aString, run: rewriting(strings.ToLower),
+			note: "the string in lower case",
+		},
+		{
+			name: "to_string", takes: takes(anything), gives: aString, run: toString,
+			note: "a string as it is, and anything else as JSON",
+		},
+		{
+			name: "to_upper", takes: one, gives: aString, run: rewriting(strings.ToUpper),
+			note: "the string in upper case",
+		},
+		{
+			name: "trim", takes: two, gives: aString, run: trimming(strings.Trim),
+			note: "the first string without any of the second's characters at its ends",
+		},
+		{
+			name: "trim_prefix", takes: two, gives: aString, run: trimming(strings.TrimPrefix),
+			note: "the first string without the second at its start",
+		},
+		{
+			name: "truncate", takes: takes(aString, aNumber), gives: aString, run: truncate,
+			note: "the first so many characters of the string",
+		},
 	}
 }
 

@@ -12,36 +12,60 @@ import (
 func timeFunctions() []function {
 	one, two, three := takes(aString), takes(aString, aString), takes(aString, aString, aString)
 	return []function{
-		{name: "time_add", takes: two, gives: aString, run: shifting(time.Time.Add),
-			note: "the time plus the duration"},
-		{name: "time_after", takes: two, gives: aBool,
+		{
+			name: "time_add", takes: two, gives: aString, run: shifting(time.Time.Add),
+			note: "the time plus the duration",
+		},
+		{
+			name: "time_after", takes: two, gives: aBool,
 			run:  onTimes(func(t times) *value.Value { return value.Bool(t[0].After(t[1])) }),
-			note: "whether the first time is after the second"},
-		{name: "time_before", takes: two, gives: aBool,
+			note: "whether the first time is after the second",
+		},
+		{
+			name: "time_before", takes: two, gives: aBool,
 			run:  onTimes(func(t times) *value.Value { return value.Bool(t[0].Before(t[1])) }),
-			note: "whether the first time is before the second"},
-		{name: "time_between", takes: three, gives: aBool,
+			note: "whether the first time is before the second",
+		},
+		{
+			name: "time_between", takes: three, gives: aBool,
 			run:  onTimes(func(t times) *value.Value { return value.Bool(t[0].After(t[1]) && t[0].Before(t[2])) }),
-			note: "whether the first time is after the second and before the third"},
-		{name: "time_diff", takes: two, gives: aString,
+			note: "whether the first time is after the second and before the third",
+		},
+		{
+			name: "time_diff", takes: two, gives: aString,
 			run:  onTimes(func(t times) *value.Value { return value.String(t[1].Sub(t[0]).String()) }),
-			note: "the duration from the first time to the second"},
-		{name: "time_now", gives: aString, run: now(time.Time.Local),
-			note: "the current time in the local zone"},
-		{name: "time_now_utc", gives: aString, run: now(time.Time.UTC),
-			note: "the current time in UTC"},
-		{name: "time_parse", takes: two, gives: aString, run: timeParse,
-			note: "the second argument, read by the Go layout in the first; a layout of digits means Unix seconds"},
-		{name: "time_since", takes: three, gives: aString, run: timeSince,
-			note: "the duration between two times in a Go layout; an empty layout is RFC 3339, an empty end is now"},
-		{name: "time_to_cron", takes: one, gives: aString,
+			note: "the duration from the first time to the second",
+		},
+		{
+			name: "time_now", gives: aString, run: now(time.Time.Local),
+			note: "the current time in the local zone",
+		},
+		{
+			name: "time_now_utc", gives: aString, run: now(time.Time.UTC),
+			note: "the current time in UTC",
+		},
+		{
+			name: "time_parse", takes: two, gives: aString, run: timeParse,
+			note: "the second argument, read by the Go layout in the first; a layout of digits means Unix seconds",
+		},
+		{
+			name: "time_since", takes: three, gives: aString, run: timeSince,
+			note: "the duration between two times in a Go layout; an empty layout is RFC 3339, an empty end is now",
+		},
+		{
+			name: "time_to_cron", takes: one, gives: aString,
 			run:  onTimes(func(t times) *value.Value { return value.String(schedule.At(t[0])) }),
-			note: "the cron schedule for the time's minute"},
-		{name: "time_truncate", takes: two, gives: aString, run: shifting(time.Time.Truncate),
-			note: "the time rounded down to a multiple of the duration"},
-		{name: "time_utc", takes: one, gives: aString,
+			note: "the cron schedule for the time's minute",
+		},
+		{
+			name: "time_truncate", takes: two, gives: aString, run: shifting(time.Time.Truncate),
+			note: "the time rounded down to a multiple of the duration",
+		},
+		{
+			name: "time_utc", takes: one, gives: aString,
 			run:  onTimes(func(t times) *value.Value { return timestamp(t[0].UTC()) }),
-			note: "the same time in UTC"},
+			note: "the same time in UTC",
+		},
 	}
 }
 

@@ -99,10 +99,10 @@ func scanQuoted(text string, start int) (token, int, error) {
 		return token{}, 0, syntaxErrorf(text, start, "this %c is never closed", quote)
 	}
 	inner := text[start+1 : end]
-	switch {
-	case quote == '\'':
+	switch quote {
+	case '\'':
 		return token{kind: tokenLiteral, literal: value.String(strings.ReplaceAll(inner, `\'`, `'`))}, end + 1, nil
-	case quote == '`':
+	case '`':
 		literal, err := value.ParseJSON(strings.ReplaceAll(inner, "\\`", "`"))
 		if err != nil {
 			return token{}, 0, syntaxErrorf(text, start, "%v", err).withHint("backticks hold JSON; plain text goes in single quotes")

@@ -1,7 +1,6 @@
 package variable
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -49,12 +48,4 @@ func slashed(path diag.Path) string {
 		}
 	}
 	return text.String()
-}
-
-// malformed places a compile error in the policy.
-func malformed(at diag.Position, err error) error {
-	if fault, ours := errors.AsType[*Error](err); ours {
-		err = fault.Cause
-	}
-	return diag.Errorf(at, "invalid JMESPath: %w", err)
 }

@@ -1,7 +1,6 @@
 package variable
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -21,46 +20,50 @@ type leaf struct {
 	at        diag.Position
 }
 
-func compileLeaf(text string, path diag.Path, at diag.Position, compile compiler) (leaf, error) {
+func compileLeaf(text string, path diag.Path, at diag.Position) (leaf, error) {
 	compiled := leaf{text: text, path: path, at: at}
 	for place, found := nextVariable(text, 0); found; place, found = nextVariable(text, place.end) {
-		next, err := compileVariable(text, place, path, compile)
+		next, err := compileVariable(text, place, path, jmespath.Compile)
 		if err != nil {
-			return leaf{}, err
+			return leaf{}, diag.Errorf(at, "invalid JMESPath: %w", err.Cause)
 		}
 		compiled.variables = append(compiled.variables, next)
 	}
 	return compiled, nil
 }
 
-// isWhole reports whether the text is one variable and nothing else, which keeps its result's type.
-func (l *leaf) isWhole() bool {
-	return len(l.variables) == 1 && l.variables[0].span == span{0, len(l.text)}
-}
-
 // resolve returns either a whole variable's own result, or nil and the finished text. A result that
 // is returned whole is data: unlike spliced text, it is never searched for more variables.
 func (l *leaf) resolve(env *jmespath.Env) (whole *value.Value, text string, err error) {
-	if l.isWhole() {
+	if len(l.variables) == 1 && l.variables[0].covers(l.text) {
 		whole, err = l.read(env, &l.variables[0])
 		return whole, "", err
 	}
-	round := *l
-	for range mostRounds {
-		if round.isWhole() {
-			return round.resolve(env)
-		}
-		if text, err = round.splice(env); err != nil {
+	round := splicer{leaf: l, text: l.text}
+	for i := range l.variables {
+		if err := round.splice(env, &l.variables[i]); err != nil {
 			return nil, "", err
 		}
-		if len(round.variables) == 0 || round.variables[len(round.variables)-1].shallow {
+	}
+	for range mostRounds {
+		text = round.finish()
+		place, found := nextVariable(text, 0)
+		if !found || round.shallow {
 			return nil, unescape(text), nil
 		}
-		if round, err = compileLeaf(text, l.path, l.at, lateCompiler(env)); err != nil {
-			if fault, ours := errors.AsType[*Error](err); ours {
-				fault.Position = l.at
+		// Each new variable is compiled, used and dropped, since a judged object may supply millions.
+		for round = (splicer{leaf: l, text: text}); found; place, found = nextVariable(text, place.end) {
+			late, fault := compileVariable(text, place, l.path, lateCompiler(env))
+			switch {
+			case fault != nil:
+				return nil, "", l.place(fault)
+			case place.covers(text):
+				whole, err = l.read(env, &late)
+				return whole, "", err
 			}
-			return nil, "", err
+			if err := round.splice(env, &late); err != nil {
+				return nil, "", err
+			}
 		}
 	}
 	return nil, "", l.fault(l.variables[0].usual, fmt.Errorf("variables are nested more than %d deep", mostRounds))
@@ -79,40 +82,57 @@ func (l *leaf) read(env *jmespath.Env, v *variable) (*value.Value, error) {
 }
 
 func (l *leaf) fault(expression *jmespath.Expression, cause error) error {
-	return &Error{Variable: expression.String(), Path: l.path, Position: l.at, Cause: cause}
+	return l.place(&Error{Variable: expression.String(), Cause: cause})
 }
 
-func (l *leaf) splice(env *jmespath.Env) (string, error) {
-	if len(l.variables) == 0 {
-		return l.text, nil
+func (l *leaf) place(fault *Error) error {
+	fault.Path, fault.Position = l.path, l.at
+	return fault
+}
+
+// splicer replaces the variables of a text, from left to right.
+type splicer struct {
+	leaf    *leaf
+	text    string
+	copied  int // how much of text is accounted for in out
+	out     strings.Builder
+	shallow bool // the last variable was, which in Kyverno ends the search for more
+}
+
+func (s *splicer) splice(env *jmespath.Env, v *variable) error {
+	found, err := s.leaf.read(env, v)
+	if err != nil {
+		return err
 	}
-	var spliced strings.Builder
-	copied := 0
-	for i := range l.variables {
-		v := &l.variables[i]
-		found, err := l.read(env, v)
-		if err != nil {
-			return "", err
-		}
-		text, err := env.Stringify(found)
-		if err == nil {
-			err = env.Budget.Allocate(v.start - copied + len(text))
-		}
-		if err != nil {
-			return "", l.fault(v.usual, err)
-		}
-		if v.shallow {
-			text = escape(text)
-		}
-		if i == 0 {
-			spliced.Grow(len(l.text) + len(text))
-		}
-		spliced.WriteString(l.text[copied:v.start])
-		spliced.WriteString(text)
-		copied = v.end
+	text, err := env.Stringify(found)
+	if s.shallow = v.shallow; v.shallow {
+		text = escape(text)
 	}
-	spliced.WriteString(l.text[copied:])
-	return spliced.String(), nil
+	size := len(text)
+	if s.copied == 0 {
+		size += len(s.text)
+	}
+	if err == nil {
+		err = env.Budget.Allocate(size)
+	}
+	if err != nil {
+		return s.leaf.fault(v.usual, err)
+	}
+	if s.copied == 0 {
+		s.out.Grow(size)
+	}
+	s.out.WriteString(s.text[s.copied:v.start])
+	s.out.WriteString(text)
+	s.copied = v.end
+	return nil
+}
+
+func (s *splicer) finish() string {
+	if s.copied == 0 {
+		return s.text
+	}
+	s.out.WriteString(s.text[s.copied:])
+	return s.out.String()
 }
 
 func (l *leaf) expressions() []*jmespath.Expression {

@@ -10,6 +10,8 @@ const (
 // span is where a variable stands in a text, braces included.
 type span struct{ start, end int }
 
+func (s span) covers(text string) bool { return s == span{0, len(text)} }
+
 // nextVariable finds the first innermost variable from an offset on.
 func nextVariable(text string, from int) (span, bool) {
 	for {

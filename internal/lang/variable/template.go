@@ -58,9 +58,9 @@ func (c *templateCompiler) text(text string, at diag.Position) (*leaf, string) {
 	if !strings.Contains(text, opening) {
 		return nil, text
 	}
-	compiled, err := compileLeaf(text, slices.Clone(c.path), at, jmespath.Compile)
+	compiled, err := compileLeaf(text, slices.Clone(c.path), at)
 	if err != nil {
-		c.faults = append(c.faults, malformed(at, err))
+		c.faults = append(c.faults, err)
 	}
 	if len(compiled.variables) == 0 {
 		return nil, unescape(text)

@@ -13,9 +13,9 @@ type Text struct{ leaf leaf }
 
 // CompileText compiles a string field that stands at a position.
 func CompileText(text string, at diag.Position) (*Text, error) {
-	compiled, err := compileLeaf(unescapeReferences(text), nil, at, jmespath.Compile)
+	compiled, err := compileLeaf(unescapeReferences(text), nil, at)
 	if err != nil {
-		return nil, malformed(at, err)
+		return nil, err
 	}
 	return &Text{leaf: compiled}, nil
 }
@@ -55,7 +55,7 @@ func CompileQuery(text string, at diag.Position) (*Query, error) {
 	query := &Query{text: compiled}
 	if text, constant := compiled.Constant(); constant {
 		if query.static, err = jmespath.Compile(text); err != nil {
-			return nil, malformed(at, err)
+			return nil, diag.Errorf(at, "invalid JMESPath: %w", err)
 		}
 	}
 	return query, nil

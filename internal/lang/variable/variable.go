@@ -24,7 +24,7 @@ type variable struct {
 // compiler is jmespath.Compile, or its cached form.
 type compiler func(text string) (*jmespath.Expression, error)
 
-func compileVariable(text string, at span, path diag.Path, compile compiler) (variable, error) {
+func compileVariable(text string, at span, path diag.Path, compile compiler) (variable, *Error) {
 	query, shallow := strings.CutPrefix(strings.TrimSpace(text[at.start+2:at.end-2]), "-")
 	query = strings.TrimSpace(query)
 	compiled := variable{span: at, shallow: shallow}
@@ -41,7 +41,7 @@ func compileVariable(text string, at span, path diag.Path, compile compiler) (va
 		compiled.deleting, err = compile(old)
 	}
 	if err != nil {
-		return variable{}, &Error{Variable: query, Path: path, Cause: err}
+		return variable{}, &Error{Variable: query, Cause: err}
 	}
 	return compiled, nil
 }
