@@ -27,8 +27,9 @@ func IsRefusal(err error) bool {
 type Attestor struct {
 	Path string // within the rule, as messages show it
 
-	Signer    lookup.Signer
-	KeySecret string // holds the signer's key, as "name" or "namespace/name"
+	Signer      lookup.Signer
+	KeySecret   string   // holds the signer's key, as "name" or "namespace/name"
+	PullSecrets []string // for the repository of its signatures
 
 	Members []*Attestor
 	Need    int

@@ -109,9 +109,9 @@ func (x *extraction) add(field *value.Value, path diag.Path, secrets []string) (
 	return nil
 }
 
-// Pin returns the object with the digest added to the image.
-func (i *Image) Pin(object *value.Value, digest string, by diag.Position) *value.Value {
-	return replace(object, i.Path, value.String(i.Reference+"@"+digest).Placed(i.Written.Position().Or(by)))
+// Rewrite returns the object with another reference in the image's place.
+func (i *Image) Rewrite(object *value.Value, reference string) *value.Value {
+	return replace(object, i.Path, value.String(reference).Placed(i.Written.Position()))
 }
 
 func replace(node *value.Value, path diag.Path, with *value.Value) *value.Value {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -54,6 +55,14 @@ func (q *Inquiry) Resolve(image lookup.Image) (_ lookup.Image, err error) {
 	return image, err
 }
 
+// Inspect returns an image's data.
+func (q *Inquiry) Inspect(image lookup.Image) (*value.Value, error) {
+	if q.sources.Registry == nil {
+		return nil, errNoRegistry
+	}
+	return q.sources.Registry.Inspect(q.ctx, image)
+}
+
 // Ask returns nil if the question's attestor, which must be one signer, vouches for a resolved image.
 func (q *Inquiry) Ask(image lookup.Image, question Question) (statements []*value.Value, err error) {
 	if q.sources.Signatures == nil {
@@ -63,6 +72,7 @@ func (q *Inquiry) Ask(image lookup.Image, question Question) (statements []*valu
 	if err != nil {
 		return nil, err
 	}
+	image.Credentials.Secrets = slices.Concat(question.Attestor.PullSecrets, image.Credentials.Secrets)
 	check := lookup.SignatureCheck{Image: image, Signer: signer, Attestation: question.Attestation, Cache: question.Cache}
 	verdict, err := q.sources.Signatures.Verify(q.ctx, check)
 	if err == nil && !verdict.Verified {
