@@ -57,6 +57,7 @@ const (
 	AnchorNotMet      Reason = "the pattern's condition does not hold"
 	NothingToCheck    Reason = "the object has nothing that the rule checks"
 	Unchanged         Reason = "the mutation changes nothing"
+	AfterError        Reason = "an earlier mutation of the policy failed"
 	ExistingViolation Reason = "the old object broke the rule too"
 )
 

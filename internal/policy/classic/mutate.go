@@ -1,6 +1,7 @@
 package classic
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/usher/usher/internal/api"
@@ -105,7 +106,7 @@ func (p patcher) resultFor(s *scope, object *value.Value) (result.Result, *value
 		err = fmt.Errorf("the patch turns the object into %s", patched.Kind())
 	}
 	if err != nil {
-		return rule.Failure("failed to patch resource", err), nil
+		return patchFailure(err), nil
 	}
 	if patched != object {
 		patched = patched.WithoutNulls()
@@ -120,4 +121,20 @@ func (p patcher) resultFor(s *scope, object *value.Value) (result.Result, *value
 		}
 		return "mutated " + ref.Kind + "/" + ref.Name + " in namespace " + ref.Namespace
 	})}, patched
+}
+
+var errPatchFailed = errors.New("failed to patch resource")
+
+func patchFailure(err error) result.Result {
+	err = fmt.Errorf("%w: %w", errPatchFailed, err)
+	return result.Result{Outcome: result.Error, Err: err, Message: result.Lazy(err.Error)}
+}
+
+// followsFailedPatch tells a rule that would build on a patch of its policy which was not made.
+func followsFailedPatch(e *rule.Evaluation) bool {
+	if e.Rule.Phase != result.Mutate || len(e.Results) == 0 {
+		return false
+	}
+	last := &e.Results[len(e.Results)-1]
+	return last.Policy == &e.Policy.Policy && last.Phase == result.Mutate && errors.Is(last.Err, errPatchFailed)
 }

@@ -72,7 +72,7 @@ func (m *targetMutation) mutate(s *scope, entry *guard, object *value.Value, sub
 		return answer
 	}
 	if kube.RefOf(patched) != kube.RefOf(object) {
-		return rule.Failure("failed to patch resource", errors.New("the patch changes the target's kind, namespace or name"))
+		return patchFailure(errors.New("the patch changes the target's kind, namespace or name"))
 	}
 	answer.Effects = &result.Effects{Targets: []result.Target{{Before: object, After: patched, Subresource: subresource}}}
 	return answer

@@ -97,6 +97,9 @@ func (r *classicRule) allowsKind(kind string) bool {
 
 func (r *classicRule) Evaluate(e *rule.Evaluation) {
 	reason, err := r.selects(e.Request)
+	if reason == "" && followsFailedPatch(e) {
+		reason = result.AfterError
+	}
 	if reason == "" && err == nil && r.policyApplies != nil {
 		var applies bool
 		if applies, err = r.policyApplies(e); !applies {

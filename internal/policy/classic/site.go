@@ -93,8 +93,11 @@ func (s site) require(keys ...string) {
 // exactlyOne returns the one field of those that is given, or "".
 func (s site) exactlyOne(keys ...string) string {
 	given := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
-		// An empty deny denies everything, whereas tools write the other fields empty for absent.
-		return !isGiven(s.node.Get(key)) && (key != "deny" || s.node.Get(key).IsNull())
+		// These mean something when empty, whereas tools write the other fields empty for absent.
+		if key == "deny" || key == "pattern" || key == "patchStrategicMerge" {
+			return s.node.Get(key).IsNull()
+		}
+		return !isGiven(s.node.Get(key))
 	})
 	switch len(given) {
 	case 1:

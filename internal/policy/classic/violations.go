@@ -176,6 +176,9 @@ func opposite(operator string, compared *value.Value) string {
 	var words string
 	switch strings.TrimPrefix(strings.ToLower(operator), "duration") {
 	case "equal", "equals":
+		if compared.Kind() == value.KindBool {
+			return strconv.FormatBool(!compared.Bool())
+		}
 		words = "anything but "
 	case "in", "anyin":
 		words = "none of "
