@@ -41,7 +41,7 @@ func (t *trace) execute(a actor, argv []string) {
 	if t.runWrapper(a, name, argv[1:]) || t.runFileCommand(a, name, argv[1:]) {
 		return
 	}
-	if text, origin := t.script(file); isShellScript(text) {
+	if text, origin := t.script(file); IsShellScript(text) {
 		a.origin = origin
 		first, _, _ := strings.Cut(text, "\n")
 		t.interpret(a, text, argv, strings.Contains(first, " -e"))

@@ -74,7 +74,8 @@ func isShell(name string) bool {
 	return slices.Contains([]string{"sh", "bash", "ash", "dash", "ksh"}, name)
 }
 
-func isShellScript(text string) bool {
+// IsShellScript reports whether a text starts with a #! line that names a shell.
+func IsShellScript(text string) bool {
 	first, _, _ := strings.Cut(text, "\n")
 	interpreter, found := strings.CutPrefix(first, "#!")
 	return found && slices.ContainsFunc(strings.Fields(interpreter), func(word string) bool { return isShell(path.Base(word)) })
