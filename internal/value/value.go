@@ -234,8 +234,6 @@ func (v *Value) Assign(content *Value, at diag.Position) {
 	if content == nil {
 		content = &null
 	}
-	*v = Value{
-		data: content.data, word: content.word, kind: content.kind, indexed: content.indexed,
-		source: at.Source, line: uint32(at.Line), column: uint16(min(at.Column, math.MaxUint16)),
-	}
+	v.data, v.word, v.kind, v.indexed = content.data, content.word, content.kind, content.indexed
+	v.source, v.line, v.column = at.Source, uint32(at.Line), uint16(min(at.Column, math.MaxUint16))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
 )
 
@@ -101,7 +102,7 @@ func checkKinds(at site, block *api.Match, validates bool) {
 	for _, kind := range kinds {
 		selector, err := kube.ParseKindSelector(kind)
 		if err == nil && validates && at.policy.Background && selector.Subresource != "" && selector.Subresource != "*" {
-			at.fault("a background scan cannot see the subresource %s", kind).WithHint("set spec.background to false")
+			at.warn("%w: a background scan cannot see the subresource %s; set spec.background to false", rule.ErrRefusedInCluster, kind)
 		}
 	}
 }

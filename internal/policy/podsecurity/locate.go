@@ -77,6 +77,9 @@ func (c check) locateInContainer(table *control, pod, probe, container *value.Va
 				one.wanted = `a list with "ALL"`
 			}
 			one.values = valuesOf(path, one.found)
+			if set == nil && table.check == "allowPrivilegeEscalation" && container.Get("securityContext") != nil {
+				one.values = []string{"nil"}
+			}
 			found = append(found, one)
 		}
 	}
@@ -127,9 +130,6 @@ func planted(node *value.Value, path diag.Path, content *value.Value) *value.Val
 func valuesOf(path diag.Path, found *value.Value) []string {
 	switch found.Kind() {
 	case value.KindNull:
-		if path[len(path)-1].Key == "allowPrivilegeEscalation" {
-			return []string{"nil"}
-		}
 		return nil
 	case value.KindString:
 		return []string{found.Text()}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/imageref"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -105,8 +106,9 @@ func (s *Standard) Properties(offences Offences) map[string]string {
 		if !slices.Contains(ids, one.check) {
 			ids, broken = append(ids, one.check), append(broken, reported{ID: one.check, Name: controlOf(one.check).name})
 		}
-		if last := &broken[len(broken)-1]; one.image != "" && !slices.Contains(last.Images, one.image) {
-			last.Images = append(last.Images, one.image)
+		image, err := imageref.Parse(one.image)
+		if last := &broken[len(broken)-1]; err == nil && !slices.Contains(last.Images, image.Reference) {
+			last.Images = append(last.Images, image.Reference)
 		}
 	}
 	encoded, _ := json.Marshal(broken) // strings always encode
