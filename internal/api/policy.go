@@ -2,6 +2,7 @@
 // One struct serves every version of a kind.
 //
 // +groupName=kyverno.io
+// +versionName=v1
 package api
 
 import (

@@ -1,0 +1,41 @@
+{{- define "usher.args" -}}
+- serve
+- --name={{ .Values.name }}
+- --namespace={{ .Release.Namespace }}
+- --listen=:{{ .Values.webhook.port }}
+- --webhook-timeout={{ .Values.webhook.timeoutSeconds }}s
+- --drain={{ .Values.webhook.drainSeconds }}s
+- --fail-open={{ .Values.failOpen }}
+- --shadow={{ .Values.shadow }}
+- --manage-crds={{ .Values.manageCRDs }}
+- --log-level={{ .Values.log.level }}
+- --log-format={{ .Values.log.format }}
+{{- if .Values.metrics.enabled }}
+- --metrics-listen=:{{ .Values.metrics.port }}
+{{- end }}
+{{- if .Values.certificate.certManager.enabled }}
+- --tls-cert=/tls/tls.crt
+- --tls-key=/tls/tls.key
+- --tls-ca=/tls/ca.crt
+{{- else }}
+- --certificate-lifetime={{ .Values.certificate.lifetime }}
+{{- end }}
+- {{ print "--resource-filter=" (join "" .Values.resourceFilters) | quote }}
+{{- $lists := dict
+  "exempt-namespace" (append .Values.exemptNamespaces .Release.Namespace)
+  "exclude-group" .Values.excludeGroups
+  "exclude-user" .Values.excludeUsernames
+  "exclude-role" .Values.excludeRoles
+  "exclude-cluster-role" .Values.excludeClusterRoles
+  "exception-namespace" .Values.exceptionNamespaces
+  "allow-http" .Values.allowHTTP }}
+{{- range $flag, $entries := $lists }}
+{{- /* The flags read CSV, and a group's name may hold a comma. */}}
+{{- $cells := list }}
+{{- range $entries }}{{ $cells = append $cells (ternary (quote .) . (contains "," .)) }}{{ end }}
+- {{ print "--" $flag "=" (join "," $cells) | quote }}
+{{- end }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}

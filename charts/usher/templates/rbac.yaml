@@ -1,0 +1,88 @@
+{{- $name := .Values.name }}
+{{- $policyGroups := list "kyverno.io" "policies.kyverno.io" -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "usher.metadata" (list . "") }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "usher.metadata" (list . "") }}
+rules:
+  # Its certificate, and the keys and pull secrets that policies name.
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  {{- if not .Values.certificate.certManager.enabled }}
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch, update], resourceNames: [{{ $name }}-tls]}
+  {{- end }}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, update], resourceNames: [{{ $name }}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "usher.metadata" (list . "") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "usher.clusterMetadata" (list . ":core") }}
+rules:
+  - {apiGroups: [""], resources: [namespaces, configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, clusterrolebindings], verbs: [list, watch]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [list, watch, patch]
+  {{- range $group := $policyGroups }}
+  - apiGroups: [{{ $group }}]
+    resources: {{ include "usher.resources" (list $ $group "") }}
+    verbs: [get, list, watch]
+  {{- end }}
+  {{- if not .Values.shadow }}
+  {{- range $group := $policyGroups }}
+  - apiGroups: [{{ $group }}]
+    resources: {{ include "usher.resources" (list $ $group "/status") }}
+    verbs: [update, patch]
+  {{- end }}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  {{- if .Values.manageCRDs }}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: {{ include "usher.definitions" . }}
+    verbs: [create, patch]
+  {{- end }}
+  {{- end }}
+---
+{{ include "usher.binding" (list . ":core" (print $name ":core")) }}
+---
+# What operators grant. Roles that were written for Kyverno's controllers count.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "usher.clusterMetadata" (list . "") }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {usher.dev/aggregate-to-usher: "true"}
+    {{- range list "admission" "background" "cleanup" "reports" }}
+    - matchLabels: {rbac.kyverno.io/aggregate-to-{{ . }}-controller: "true"}
+    {{- end }}
+---
+{{ include "usher.binding" (list . "" $name) }}
+{{- if .Values.rbac.view }}
+---
+{{ include "usher.binding" (list . ":view" "view") }}
+{{- end }}
+{{- with .Values.rbac.extraRules }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "usher.clusterMetadata" (list $ ":extra") }}
+rules: {{- toYaml . | nindent 2 }}
+---
+{{ include "usher.binding" (list $ ":extra" (print $name ":extra")) }}
+{{- end }}

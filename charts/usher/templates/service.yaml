@@ -1,0 +1,21 @@
+apiVersion: v1
+kind: Service
+{{ include "usher.metadata" (list . "") }}
+spec:
+  selector: {{- include "usher.selector" . | nindent 4 }}
+  ports:
+    - {name: https, port: 443, targetPort: https, protocol: TCP}
+    {{- if .Values.metrics.enabled }}
+    - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics, protocol: TCP}
+    {{- end }}
+{{- if and .Values.metrics.enabled .Values.metrics.serviceMonitor }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+{{ include "usher.metadata" (list . "") }}
+spec:
+  selector:
+    matchLabels: {{- include "usher.selector" . | nindent 6 }}
+  endpoints:
+    - port: metrics
+{{- end }}

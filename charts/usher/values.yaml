@@ -1,0 +1,106 @@
+# The name of the Deployment, Service, roles and webhook configurations.
+name: usher
+
+image:
+  # No image is published: build the Dockerfile, and push it to your own registry.
+  repository: usher
+  # The default is the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 2
+
+# Admit a request that usher cannot be asked about, or on which a rule errs, whatever the policy says.
+failOpen: false
+
+# Refuse and change nothing; only log and count what would have been done.
+shadow: false
+
+# Install the CRDs that are missing, and upgrade those that are usher's, when a replica starts.
+manageCRDs: true
+
+# Namespaces that no policy sees, as globs. The release's own, and on OpenShift openshift-*, are added.
+exemptNamespaces: [kube-system, kube-public, kube-node-lease]
+
+# Requests that no policy sees, as [Kind,namespace,name].
+resourceFilters:
+  - "[Event]"
+  - "[Node/*]"
+  - "[APIService/*]"
+  - "[ReplicaSet/*]"
+  - "[Binding]"
+  - "[Pod/binding]"
+  - "[TokenReview]"
+  - "[SubjectAccessReview]"
+  - "[SelfSubjectAccessReview]"
+
+# Senders that no policy sees, as globs. An entry that starts with ! makes an exception.
+excludeGroups: ["system:nodes"]
+excludeUsernames: []
+excludeRoles: []
+excludeClusterRoles: []
+
+# Namespaces whose PolicyExceptions count, as globs.
+exceptionNamespaces: []
+
+# Hosts that policies may call: NAME, *.DOMAIN or IP, with an optional :PORT, or a CIDR range.
+allowHTTP: []
+
+webhook:
+  port: 9443
+  timeoutSeconds: 10
+  # How long a replica goes on answering after it is told to stop.
+  drainSeconds: 10
+
+explain:
+  # Warn of a workload whose pods will be refused or will crash, and of an edit to a default SCC.
+  warnings: true
+  # Warn of an SCC or a grant that takes over other workloads. usher then watches every workload.
+  impact: false
+  # Admit and mutate pods as OpenShift does, on plain Kubernetes. Give a release, such as openshift-4.18.
+  enforceSCC: ""
+
+certificate:
+  # How long usher's own certificates last. Each is replaced when two thirds are spent.
+  lifetime: 2160h
+  certManager:
+    enabled: false
+    # The default is a CA of usher's own. Another issuer must put ca.crt in its Secrets.
+    issuerRef: {}
+
+rbac:
+  # Let policies read what the built-in view role may, which leaves out Secrets.
+  view: true
+  # Further rules for usher. A ClusterRole labelled usher.dev/aggregate-to-usher: "true" works too.
+  extraRules: []
+  # Let holders of the built-in admin role manage their namespaces' policies, and viewers read them.
+  userRoles: true
+
+serviceAccount:
+  annotations: {}
+
+metrics:
+  enabled: true
+  port: 8000
+  serviceMonitor: false
+
+log:
+  level: info
+  format: json
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+# For a control plane that cannot reach the pod network. It does not pass restricted-v2.
+hostNetwork: false
+priorityClassName: ""
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+extraArgs: []
+extraEnv: []
