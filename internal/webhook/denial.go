@@ -1,0 +1,81 @@
+package webhook
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/result"
+)
+
+// The wording in this file is Kyverno's, since users' tooling reads it.
+
+// isClassic tells a rule of kyverno.io from a CEL policy.
+func isClassic(found *result.Result) bool {
+	return strings.HasPrefix(found.Policy.APIVersion, api.Group+"/")
+}
+
+func warningOf(found *result.Result) string {
+	if isClassic(found) {
+		return fmt.Sprintf("policy %s.%s: %s", found.Policy.Name, found.Rule, found.Text())
+	}
+	return sentence(found)
+}
+
+func sentence(found *result.Result) string {
+	verb := " failed: "
+	if found.Outcome == result.Error {
+		verb = " error: "
+	}
+	return "Policy " + found.Policy.Name + verb + found.Text()
+}
+
+func denial(request *kube.Request, refusals []*result.Result) string {
+	var parts []string
+	for _, found := range refusals {
+		if !isClassic(found) {
+			parts = append(parts, sentence(found))
+		}
+	}
+	if classic := slices.DeleteFunc(refusals, func(found *result.Result) bool { return !isClassic(found) }); len(classic) > 0 {
+		parts = append(parts, blocked(request, classic))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// blocked lists each policy's rules and their messages, as YAML.
+func blocked(request *kube.Request, refusals []*result.Result) string {
+	slices.SortStableFunc(refusals, func(a, b *result.Result) int {
+		return cmp.Or(strings.Compare(a.Policy.Name, b.Policy.Name), strings.Compare(a.Rule, b.Rule))
+	})
+	subject := kube.RefOf(request.Subject())
+	text := append(make([]byte, 0, 1024), "\n\nresource "...)
+	text = append(text, cmp.Or(subject.Kind, request.Kind.Kind)+"/"+request.Namespace+"/"+cmp.Or(subject.Name, request.Name)...)
+	text = append(text, " was blocked due to the following policies \n\n"...)
+	for i, found := range refusals {
+		if i == 0 || refusals[i-1].Policy.Name != found.Policy.Name {
+			text = append(append(text, found.Policy.Name...), ":\n"...)
+		}
+		text = append(append(append(text, "  "...), found.Rule...), ": "...)
+		text = appendScalar(text, found.Text())
+	}
+	return string(text)
+}
+
+// appendScalar writes a message as the YAML library does. The usual one, a printable line with a
+// colon, is quoted here, because the library takes longer than the whole evaluation.
+func appendScalar(out []byte, message string) []byte {
+	if strings.Contains(message, ": ") && !strings.ContainsFunc(message, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return append(append(append(out, '\''), strings.ReplaceAll(message, "'", "''")...), "'\n"...)
+	}
+	encoded, err := yaml.Marshal(message)
+	if err != nil {
+		return fmt.Appendf(out, "%q\n", message)
+	}
+	return append(out, encoded...)
+}

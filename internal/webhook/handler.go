@@ -1,0 +1,179 @@
+// Package webhook answers AdmissionReviews.
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+const (
+	defaultTimeout = 10 * time.Second
+	longestTimeout = 30 * time.Second
+)
+
+// Surroundings is what a cluster knows about a request, beyond what the request says.
+type Surroundings interface {
+	Namespace(ctx context.Context, name string) (*value.Value, error)
+	Roles(username string, groups []string, namespace string) (roles, clusterRoles []string)
+	KindOf(ctx context.Context, resource schema.GroupVersionResource) (string, error)
+}
+
+// Verdict is the answer to one request.
+type Verdict struct {
+	Refusal  string       // empty admits the request
+	Code     int          // the HTTP status of a refusal; 0 leaves it to the API server
+	Patched  *value.Value // the object after mutation; nil when it is unchanged
+	Warnings []string
+	Results  []result.Result
+}
+
+// Judge decides a request. The selection is the rest of the URL's path, after the judge's name.
+type Judge func(ctx context.Context, request *kube.Request, selection string) Verdict
+
+// Decision is a request that has been judged.
+type Decision struct {
+	Verdict
+	Judge, Selection string
+	Request          *kube.Request
+	Took             time.Duration
+}
+
+// Handler serves POST /JUDGE and /JUDGE/SELECTION.
+type Handler struct {
+	Judges       map[string]Judge
+	Ready        func() bool
+	Surroundings Surroundings // nil outside a cluster
+	// Shadow admits every request as it is, whatever the verdict.
+	Shadow bool
+	// Observe sees each decision before it is sent. Rejected sees each request that got none.
+	Observe  func(*Decision)
+	Rejected func(status int, cause error)
+
+	bodies bodyReader
+}
+
+// rejection is a request that cannot be judged. The API server treats it under the failure policy.
+type rejection struct {
+	status int
+	cause  error
+}
+
+func reject(status int, format string, args ...any) *rejection {
+	return &rejection{status, fmt.Errorf(format, args...)}
+}
+
+var replies = sync.Pool{New: func() any { return new([]byte) }}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if rejected := h.serve(w, r); rejected != nil {
+		h.Rejected(rejected.status, rejected.cause)
+		message, _, _ := strings.Cut(rejected.cause.Error(), "\n")
+		http.Error(w, message, rejected.status)
+	}
+}
+
+func (h *Handler) serve(w http.ResponseWriter, r *http.Request) (rejected *rejection) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			rejected = reject(http.StatusInternalServerError, "internal error in usher: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	name, selection, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	judge := h.Judges[name]
+	switch {
+	case judge == nil:
+		return &rejection{http.StatusNotFound, errors.New("no such webhook; try /validate or /mutate")}
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", http.MethodPost)
+		return &rejection{http.StatusMethodNotAllowed, errors.New("send an AdmissionReview with POST")}
+	case !h.Ready():
+		return &rejection{http.StatusServiceUnavailable, errors.New("the policies are not loaded yet")}
+	}
+	start := time.Now()
+	ctx, cancel := context.WithDeadline(r.Context(), start.Add(allowance(r.URL.RawQuery)))
+	defer cancel()
+	text, release, rejected := h.bodies.read(ctx, w, r)
+	if rejected != nil {
+		return rejected
+	}
+	defer release()
+	request, err := parseReview(text)
+	if err != nil {
+		return &rejection{http.StatusBadRequest, err}
+	}
+	if err := h.situate(ctx, request); err != nil {
+		return &rejection{http.StatusInternalServerError, err}
+	}
+	decision := Decision{Verdict: judge(ctx, request, selection), Judge: name, Selection: selection, Request: request}
+	decision.Took = time.Since(start)
+	h.Observe(&decision)
+	if h.Shadow {
+		decision.Verdict = Verdict{}
+	}
+	send(w, request, &decision.Verdict)
+	return nil
+}
+
+// allowance is the API server's timeout, less the time to tell it which rule was too slow.
+func allowance(query string) time.Duration {
+	timeout := defaultTimeout
+	if text, given := strings.CutPrefix(query, "timeout="); given {
+		if parsed, err := time.ParseDuration(text); err == nil && parsed > 0 {
+			timeout = min(parsed, longestTimeout)
+		}
+	}
+	return timeout - min(timeout/4, time.Second)
+}
+
+func (h *Handler) situate(ctx context.Context, request *kube.Request) (err error) {
+	if request.Subresource != "" {
+		if request.Kind, err = h.parentKind(ctx, request); err != nil {
+			return err
+		}
+	}
+	if h.Surroundings != nil {
+		user := request.User
+		user.Roles, user.ClusterRoles = h.Surroundings.Roles(user.Username, user.Groups, request.Namespace)
+		request.Namespaces = func(name string) (*value.Value, error) { return h.Surroundings.Namespace(ctx, name) }
+	}
+	return nil
+}
+
+// parentKind is the kind that policies name for a subresource: Deployment, where the request says Scale.
+func (h *Handler) parentKind(ctx context.Context, request *kube.Request) (schema.GroupVersionKind, error) {
+	resource := request.Resource
+	for _, known := range kube.BuiltIn() {
+		if known.Plural == resource.Resource && known.Group == resource.Group {
+			return resource.GroupVersion().WithKind(known.Kind), nil
+		}
+	}
+	if h.Surroundings == nil || request.Subresource == "status" {
+		return request.Kind, nil
+	}
+	kind, err := h.Surroundings.KindOf(ctx, resource)
+	return resource.GroupVersion().WithKind(kind), err
+}
+
+func send(w http.ResponseWriter, request *kube.Request, verdict *Verdict) {
+	buffer := replies.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
+	*buffer = appendResponse((*buffer)[:0], request, verdict)
+	header := w.Header()
+	header["Content-Type"], header["Content-Length"] = []string{"application/json"}, []string{strconv.Itoa(len(*buffer))}
+	_, _ = w.Write(*buffer) // a caller that has gone needs no answer
+	if cap(*buffer) <= smallBody {
+		replies.Put(buffer)
+	}
+}

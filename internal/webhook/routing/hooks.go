@@ -1,0 +1,211 @@
+package routing
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy/celkind"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+)
+
+// The judges that policies' webhooks lead to.
+const (
+	Validate = "validate"
+	Mutate   = "mutate"
+)
+
+// Hook is one webhook, before the server's own settings are laid over it.
+type Hook struct {
+	Name           string
+	Judge          string
+	Mutating       bool
+	FailOpen       bool
+	TimeoutSeconds int32 // 0 is the server's default
+	Everywhere     bool  // it is called for exempt namespaces and senders too
+	Reinvoke       bool
+	narrowing
+
+	reach    reach
+	policies []*rule.Policy
+}
+
+// narrowing is what a policy asks of its webhook. Policies that ask for the same share one.
+type narrowing struct {
+	Conditions         []admissionv1.MatchCondition
+	Namespaces, Labels *metav1.LabelSelector
+	Exact              bool
+	Wildcard           bool
+	Alone              string
+}
+
+// On adds requests for which the hook is called. A resource may name a subresource, and "*" is any version.
+func (h Hook) On(resource schema.GroupVersionResource, operations ...kube.Operation) Hook {
+	extended := reach{}
+	extended.merge(h.reach)
+	extended.add(target{resource.Group, resource.Version, resource.Resource}, operations...)
+	h.reach = extended
+	return h
+}
+
+// Hooks gives the fewest webhooks that bring each policy its requests, in the order in which they run.
+func Hooks(policies []*rule.Policy, catalog *cluster.Catalog, defaultTimeout int32) []Hook {
+	var hooks []Hook
+	places := map[string]int{}
+	for _, policy := range policies {
+		for _, wanted := range hooksOf(policy, catalog) {
+			wanted.TimeoutSeconds = cmp.Or(wanted.TimeoutSeconds, defaultTimeout)
+			key := wanted.Judge + " " + wanted.Name
+			place, shared := places[key]
+			if !shared {
+				places[key], hooks = len(hooks), append(hooks, wanted)
+				continue
+			}
+			hook := &hooks[place]
+			hook.reach.merge(wanted.reach)
+			hook.TimeoutSeconds = max(hook.TimeoutSeconds, wanted.TimeoutSeconds)
+			if hook.policies[len(hook.policies)-1] != policy {
+				hook.policies = append(hook.policies, policy)
+			}
+		}
+	}
+	return hooks
+}
+
+func hooksOf(policy *rule.Policy, catalog *cluster.Catalog) []Hook {
+	if !policy.Admission {
+		return nil
+	}
+	var hooks []Hook
+	for _, judge := range []string{Validate, Mutate} {
+		// A CEL policy's conditions and selectors speak of Pods, and not of the controllers it was extended to.
+		own := Hook{Judge: judge, Mutating: judge == Mutate, FailOpen: policy.FailOpen, TimeoutSeconds: policy.TimeoutSeconds, reach: reach{}, policies: []*rule.Policy{policy}}
+		derived := own
+		own.Conditions, derived.reach = conditionsOf(policy), reach{}
+		for _, one := range policy.Rules {
+			info, hook := one.Info(), &own
+			if info.Derived && policy.Family != rule.Classic {
+				hook = &derived
+			}
+			if judgeOf(info.Phase) == judge {
+				hook.reach.addRule(one, catalog)
+				hook.narrowTo(info.Constraints)
+			}
+		}
+		for _, hook := range []Hook{own, derived} {
+			if len(hook.reach) > 0 {
+				hooks = append(hooks, hook.named(policy, catalog))
+			}
+		}
+	}
+	return hooks
+}
+
+func conditionsOf(policy *rule.Policy) []admissionv1.MatchCondition {
+	if policy.Family == rule.Classic {
+		return policy.MatchConditions
+	}
+	return celkind.WebhookConditions(policy)
+}
+
+// judgeOf sends the background phases' triggers to the validating webhook, which sees objects as they are stored.
+func judgeOf(phase result.Phase) string {
+	switch phase {
+	case result.Mutate, result.Verify:
+		return Mutate
+	case result.Delete:
+		return ""
+	default:
+		return Validate
+	}
+}
+
+func (h *Hook) narrowTo(constraints *admissionv1.MatchResources) {
+	if constraints == nil {
+		return
+	}
+	orNil := func(selector *metav1.LabelSelector) *metav1.LabelSelector {
+		if selector == nil || len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+			return nil
+		}
+		return selector
+	}
+	h.Namespaces, h.Labels = orNil(constraints.NamespaceSelector), orNil(constraints.ObjectSelector)
+	h.Exact = constraints.MatchPolicy != nil && *constraints.MatchPolicy == admissionv1.Exact
+}
+
+// named gives the hook Kyverno's name for it, which refusals quote.
+func (h Hook) named(policy *rule.Policy, catalog *cluster.Catalog) Hook {
+	h.Reinvoke = h.Mutating && (policy.Reinvoked || !strings.HasSuffix(policy.Kind, "MutatingPolicy"))
+	h.Wildcard = h.reach.any(func(to target) bool { return strings.HasPrefix(to.resource, "*") })
+	if len(h.Conditions) > 0 || h.reach.pinsVersion(catalog) {
+		h.Alone = idOf(policy)
+	}
+	h.Name = baseName(policy, h.Judge) + ".kyverno.svc-fail"
+	if h.FailOpen {
+		h.Name = baseName(policy, h.Judge) + ".kyverno.svc-ignore"
+	}
+	// Namespaced policies keep to webhooks that are called for their namespaces alone.
+	if policy.Family == rule.Classic && policy.Namespace != "" {
+		h.Name += "-namespaced"
+	}
+	if h.Reinvoke && policy.Family != rule.Classic {
+		h.Name += "-reinvoked"
+	}
+	if asked := h.narrowing.digest(); asked != (narrowing{}).digest() {
+		h.Name += "-" + asked
+	}
+	return h
+}
+
+func (n narrowing) digest() string {
+	text, _ := json.Marshal(n) // plain data
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+func baseName(policy *rule.Policy, judge string) string {
+	if policy.Family == rule.Classic {
+		return judge
+	}
+	initials := strings.Map(func(r rune) rune {
+		if r < 'A' || r > 'Z' {
+			return -1
+		}
+		return r - 'A' + 'a'
+	}, policy.Kind)
+	if strings.HasSuffix(policy.Kind, "MutatingPolicy") {
+		judge = Validate
+	}
+	return initials + "ol." + judge // ValidatingPolicy is vpol
+}
+
+// tenants lists the namespaces of a hook's policies, when they are namespaced.
+func (h *Hook) tenants() []string {
+	namespaces := map[string]bool{}
+	for _, policy := range h.policies {
+		if policy.Namespace != "" {
+			namespaces[policy.Namespace] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(namespaces))
+}
+
+func (h *Hook) path() string {
+	path := "/" + h.Judge
+	for _, policy := range h.policies {
+		path += "/" + idOf(policy)
+	}
+	return path
+}

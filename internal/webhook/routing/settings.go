@@ -1,0 +1,114 @@
+package routing
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/usher/usher/internal/lang/glob"
+)
+
+const ownPrefix = "usher.dev/"
+
+// Settings are what the operator says about every webhook.
+type Settings struct {
+	Name           string // of the webhook configurations, the Service and usher's own roles
+	Namespace      string // of the Service
+	URL            string // reaches usher in place of the Service
+	TimeoutSeconds int32
+	FailOpen       bool
+	// The API server does not call usher for these, so they keep working while it is down.
+	ExemptNamespaces, ExemptGroups []string
+}
+
+// webhook is the superset of the two kinds; a validating one has no reinvocation policy.
+func (s *Settings) webhook(hook *Hook, bundle []byte) admissionv1.MutatingWebhook {
+	scope, tenants := admissionv1.AllScopes, hook.tenants()
+	namespaces := cmp.Or(hook.Namespaces, &metav1.LabelSelector{}).DeepCopy()
+	require := func(operator metav1.LabelSelectorOperator, names []string) {
+		if len(names) > 0 {
+			namespaces.MatchExpressions = append(namespaces.MatchExpressions, metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: operator, Values: names})
+		}
+	}
+	if require(metav1.LabelSelectorOpIn, tenants); len(tenants) > 0 {
+		scope = admissionv1.NamespacedScope
+	}
+	webhook := admissionv1.MutatingWebhook{
+		Name: hook.Name, ClientConfig: admissionv1.WebhookClientConfig{CABundle: bundle},
+		Rules: hook.reach.rules(scope), NamespaceSelector: namespaces, ObjectSelector: cmp.Or(hook.Labels, &metav1.LabelSelector{}),
+		FailurePolicy: new(admissionv1.Fail), MatchPolicy: new(admissionv1.Equivalent), SideEffects: new(admissionv1.SideEffectClassNoneOnDryRun),
+		TimeoutSeconds: new(cmp.Or(hook.TimeoutSeconds, s.TimeoutSeconds)), AdmissionReviewVersions: []string{"v1"},
+	}
+	if !hook.Everywhere {
+		require(metav1.LabelSelectorOpNotIn, slices.DeleteFunc(slices.Clone(s.ExemptNamespaces), glob.HasWildcard))
+		webhook.MatchConditions = s.exemptions(hook)
+	}
+	webhook.MatchConditions = append(webhook.MatchConditions, hook.Conditions...)
+	if s.URL != "" {
+		webhook.ClientConfig.URL = new(strings.TrimSuffix(s.URL, "/") + hook.path())
+	} else {
+		webhook.ClientConfig.Service = &admissionv1.ServiceReference{Namespace: s.Namespace, Name: s.Name, Path: new(hook.path()), Port: new(int32(443))}
+	}
+	if hook.FailOpen || s.FailOpen {
+		webhook.FailurePolicy = new(admissionv1.Ignore)
+	}
+	if hook.Exact {
+		webhook.MatchPolicy = new(admissionv1.Exact)
+	}
+	if hook.Reinvoke {
+		webhook.ReinvocationPolicy = new(admissionv1.IfNeededReinvocationPolicy)
+	} else if hook.Mutating {
+		webhook.ReinvocationPolicy = new(admissionv1.NeverReinvocationPolicy)
+	}
+	return webhook
+}
+
+// exemptions are the conditions that keep the cluster, and usher's own recovery, independent of usher.
+func (s *Settings) exemptions(hook *Hook) []admissionv1.MatchCondition {
+	var conditions []admissionv1.MatchCondition
+	unless := func(name, format string, args ...any) {
+		conditions = append(conditions, admissionv1.MatchCondition{Name: ownPrefix + name, Expression: "!(" + fmt.Sprintf(format, args...) + ")"})
+	}
+	if patterns := slices.DeleteFunc(slices.Clone(s.ExemptNamespaces), func(name string) bool { return !glob.HasWildcard(name) }); len(patterns) > 0 {
+		unless("exempt-namespaces", `has(request.namespace) && request.namespace.matches(%s)`, anyOf(patterns))
+	}
+	if groups := s.ExemptGroups; len(groups) > 0 {
+		unless("exempt-groups", `has(request.userInfo.groups) && request.userInfo.groups.exists(g, g.matches(%s))`, anyOf(groups))
+	}
+	reaches := func(group string) bool {
+		return hook.reach.any(func(to target) bool { return to.group == group || to.group == "*" })
+	}
+	if reaches("rbac.authorization.k8s.io") {
+		unless("own-roles", `request.resource.group == "rbac.authorization.k8s.io" && request.resource.resource.startsWith("cluster") && has(request.name) && request.name.matches(%s)`,
+			anyOf([]string{s.Name, s.Name + ":core", s.Name + ":background", s.Name + ":extra", s.Name + ":view"}))
+	}
+	if reaches("apiextensions.k8s.io") {
+		unless("own-definitions", `request.resource.group == "apiextensions.k8s.io" && has(request.name) && request.name.matches(%s)`,
+			anyOf([]string{"*.kyverno.io", "*.wgpolicyk8s.io"}))
+	}
+	// A policy for every kind did not mean to stop nodes from joining, nor its own removal.
+	if hook.Wildcard {
+		unless("recovery", `request.resource.group in ["authentication.k8s.io", "authorization.k8s.io"] || `+
+			`request.resource.group == "" && request.resource.resource == "nodes" || `+
+			`request.resource.group in ["kyverno.io", "policies.kyverno.io"] && `+
+			`(request.operation == "DELETE" || has(request.subResource) && request.subResource == "status")`)
+	}
+	return conditions
+}
+
+// anyOf is a CEL string that holds a regular expression for some globs.
+func anyOf(globs []string) string {
+	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+	patterns := make([]string, len(globs))
+	for i, one := range globs {
+		patterns[i] = wildcards.Replace(regexp.QuoteMeta(one))
+	}
+	return strconv.Quote("^(" + strings.Join(patterns, "|") + ")$")
+}
