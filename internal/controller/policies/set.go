@@ -1,0 +1,53 @@
+package policies
+
+import (
+	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/value"
+)
+
+// Set is the policies and exceptions at one moment. It is immutable. A policy keeps its pointer
+// from one Set to the next until its spec, labels or annotations change.
+type Set struct {
+	Engine  *engine.Engine
+	Entries []Entry // by kind, namespace and name
+}
+
+// Entry is one policy or exception.
+type Entry struct {
+	// Compiled is what is in force. After an edit that does not compile it is the version before,
+	// and without one it is empty. The policy then still exists, so its effects must not be undone.
+	policy.Compiled
+	Err error // why the stored version does not compile
+
+	Resource kube.Resource // zero for one that came from a file
+	Stored   *value.Value  // as it was in the cluster when the Set was made, status included
+
+	source *value.Value // the part of Stored that was compiled
+}
+
+// UID identifies the stored object.
+func (e *Entry) UID() string { return e.Stored.At("metadata", "uid").Text() }
+
+// NewSet indexes entries.
+func NewSet(entries []Entry) *Set {
+	var policies []*rule.Policy
+	var exceptions []rule.Exception
+	for _, entry := range entries {
+		if entry.Policy != nil {
+			policies = append(policies, entry.Policy)
+		}
+		if entry.Exception != nil {
+			exceptions = append(exceptions, entry.Exception)
+		}
+	}
+	return &Set{Engine: engine.New(policies, exceptions), Entries: entries}
+}
+
+// SourceOf leaves out of a stored policy what changes while the policy stays the same.
+func SourceOf(stored *value.Value) *value.Value {
+	metadata := stored.Get("metadata").Without("resourceVersion").Without("managedFields")
+	return stored.Without("status").With("metadata", metadata)
+}
