@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func serverCommands() []*cobra.Command { return nil }
+func serverCommands() []*cobra.Command {
+	return []*cobra.Command{newServeCommand(), newMigrateCommand()}
+}

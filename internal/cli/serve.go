@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/server"
+	"github.com/usher/usher/internal/webhook"
+)
+
+type serveFlags struct {
+	server.Options
+	cluster             clusterFlags
+	registry            registryFlags
+	paths               []string
+	logLevel, logFormat string
+}
+
+func newServeCommand() *cobra.Command {
+	var flags serveFlags
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Enforce policies as an admission webhook",
+		Long: `Enforce policies as an admission webhook.
+
+In a cluster, serve watches the policies there, keeps its own certificate and registers its own
+webhooks. With --policies, and neither --kubeconfig nor --context, it serves those files and
+touches no cluster.`,
+		Example: `  usher serve --policies policies/ --listen 127.0.0.1:9443 --tls-cert tls.crt --tls-key tls.key
+  usher serve --kubeconfig test.kubeconfig --listen 127.0.0.1:9443 --webhook-url https://127.0.0.1:9443`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command) },
+	}
+	set := command.Flags()
+	set.SortFlags = false
+	set.StringArrayVar(&flags.paths, "policies", nil, "a file or folder of policies and exceptions, by `path`")
+	flags.cluster.add(command)
+	flags.addListening(set)
+	flags.addExclusions(set)
+	addAllowHTTPFlag(command, &flags.AllowHTTP)
+	flags.registry.addForServer(command)
+	set.BoolVar(&flags.FailOpen, "fail-open", false, "admit a request that usher cannot be asked about, or on which a rule errs")
+	set.BoolVar(&flags.Shadow, "shadow", false, "refuse and change nothing; only log and count what would have been done")
+	set.BoolVar(&flags.ManageCRDs, "manage-crds", true, "install the CRDs that are missing, and upgrade those that are usher's")
+	addBackgroundFlags(set, &flags.Background)
+	addChoiceFlag(command, &flags.logLevel, "log-level", "", "the least that is logged", "info", "debug", "warn", "error")
+	addChoiceFlag(command, &flags.logFormat, "log-format", "", "how logs are written", "json", "text")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return command
+}
+
+func (f *serveFlags) addListening(set *pflag.FlagSet) {
+	set.StringVar(&f.Listen, "listen", ":9443", "the `address` of the webhook and the probes")
+	set.StringVar(&f.MetricsListen, "metrics-listen", "", "the `address` of /metrics, in plain HTTP")
+	set.DurationVar(&f.Drain, "drain", 0, "how long to go on answering after SIGTERM")
+	set.StringVar(&f.TLS.Certificate, "tls-cert", "", "a certificate `file`, read again when it changes, in place of usher's own")
+	set.StringVar(&f.TLS.Key, "tls-key", "", "its key `file`")
+	set.StringVar(&f.TLS.Authorities, "tls-ca", "", "its CA `file`, for the API server to trust")
+	set.DurationVar(&f.CertificateLifetime, "certificate-lifetime", 90*24*time.Hour, "how long usher's own certificates last")
+	set.StringVar(&f.Name, "name", "usher", "the `name` of usher's Service, lease and webhook configurations")
+	set.StringVar(&f.Namespace, "namespace", "", "usher's own `namespace` (default the pod's, or the context's)")
+	set.StringVar(&f.WebhookURL, "webhook-url", "", "the `URL` at which the API server reaches usher, in place of its Service")
+	set.DurationVar(&f.WebhookTimeout, "webhook-timeout", 10*time.Second, "how long the API server waits, unless a policy says otherwise")
+}
+
+func (f *serveFlags) addExclusions(set *pflag.FlagSet) {
+	e := &f.Exclusions
+	set.StringSliceVar(&e.Namespaces, "exempt-namespace", []string{"kube-system", "kube-public", "kube-node-lease"}, "namespaces that no policy sees, as `globs`")
+	set.StringArrayVar(&e.Resources, "resource-filter", webhook.DefaultResourceFilters(), "a `filter` [Kind,namespace,name] for requests that no policy sees")
+	set.StringSliceVar(&e.Groups, "exclude-group", []string{"system:nodes"}, "groups whose requests no policy sees, as `globs`; a leading ! makes an exception")
+	set.StringSliceVar(&e.Users, "exclude-user", nil, "the same for users, as `globs`")
+	set.StringSliceVar(&e.Roles, "exclude-role", nil, "the same for holders of Roles, as `globs` of namespace:name")
+	set.StringSliceVar(&e.ClusterRoles, "exclude-cluster-role", nil, "the same for holders of ClusterRoles, as `globs`")
+	set.StringSliceVar(&f.ExceptionNamespaces, "exception-namespace", nil, "namespaces whose PolicyExceptions count, as `globs`")
+}
+
+func (f *serveFlags) check() error {
+	if f.WebhookTimeout < time.Second || f.WebhookTimeout > 30*time.Second {
+		return errors.New("--webhook-timeout must be from 1s to 30s")
+	}
+	if f.CertificateLifetime < 30*time.Second {
+		return errors.New("--certificate-lifetime must be 30s or more")
+	}
+	if f.TLS.Authorities != "" && f.TLS.Certificate == "" {
+		return errors.New("--tls-ca needs --tls-cert and --tls-key")
+	}
+	if target, err := url.Parse(f.WebhookURL); f.WebhookURL != "" && (err != nil || target.Scheme != "https" || target.Host == "" || target.RawQuery != "") {
+		return fmt.Errorf("--webhook-url %q is not of the form https://HOST[:PORT]", f.WebhookURL)
+	}
+	return nil
+}
+
+func (f *serveFlags) run(command *cobra.Command) (err error) {
+	if err := f.check(); err != nil {
+		return err
+	}
+	f.Log, f.Version = f.logger(command.ErrOrStderr()), currentVersion()
+	if len(f.paths) > 0 {
+		if f.Policies, err = loadServedPolicies(f.paths, command.InOrStdin(), f.Log); err != nil {
+			return err
+		}
+	}
+	if len(f.paths) == 0 || f.cluster.given() {
+		if f.Client, err = f.cluster.connect(); err != nil {
+			return err
+		}
+		f.Namespace = cmp.Or(f.Namespace, f.Client.Namespace())
+		klog.SetSlogLogger(f.Log) // client-go's
+	}
+	f.Attach = func(sources *lookup.Sources) error { return f.registry.attach(sources, f.Namespace) }
+	return server.Run(command.Context(), f.Options)
+}
+
+func (f *serveFlags) logger(out io.Writer) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.logLevel)) // the flag takes only levels
+	if f.logFormat == "text" {
+		return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level}))
+}
+
+func loadServedPolicies(paths []string, stdin io.Reader, log *slog.Logger) (*policy.Set, error) {
+	loader := manifest.Loader{Stdin: stdin}
+	documents, err := loader.Load(paths...)
+	if err != nil {
+		return nil, err
+	}
+	set, err := policy.CompileAll(documents)
+	if err != nil {
+		return nil, err
+	}
+	if len(set.Policies) == 0 {
+		return nil, errors.New("--policies holds no policy")
+	}
+	log.Info("read the files", "policies", len(set.Policies), "exceptions", len(set.Exceptions), "passedOver", loader.PassedOver+len(set.Others))
+	return set, nil
+}

@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/usher/usher/internal/controller/globals"
+	"github.com/usher/usher/internal/controller/policies"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/match"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/value"
+	"github.com/usher/usher/internal/webhook"
+)
+
+const checkPolicyJudge = "check-policy"
+
+// checkPolicy refuses a policy, exception or GlobalContextEntry that would not load.
+func (s *server) checkPolicy(_ context.Context, request *kube.Request, _ string) webhook.Verdict {
+	document := policies.SourceOf(request.Review.Get("object")) // with its nulls
+	compiled, err := compileAny(request.Kind.Kind, document)
+	if err != nil {
+		// One that was broken already must stay editable enough to lose its finalizers.
+		if old := request.Review.Get("oldObject"); value.Equal(old.Get("spec"), document.Get("spec")) {
+			if _, before := compileAny(request.Kind.Kind, policies.SourceOf(old)); before != nil {
+				return webhook.Verdict{Warnings: faultsOf(err)}
+			}
+		}
+		return webhook.Verdict{Code: http.StatusBadRequest, Refusal: strings.Join(faultsOf(err), "\n")}
+	}
+	var verdict webhook.Verdict
+	if compiled.Policy != nil {
+		for _, warning := range compiled.Policy.Warnings {
+			verdict.Warnings = append(verdict.Warnings, warning.Error())
+		}
+	}
+	if compiled.Exception != nil && !match.CompileGlobs(s.ExceptionNamespaces).Match(request.Namespace) {
+		verdict.Warnings = append(verdict.Warnings,
+			fmt.Sprintf("this exception has no effect: %q is not among usher's exception namespaces", request.Namespace))
+	}
+	return verdict
+}
+
+func compileAny(kind string, document *value.Value) (policy.Compiled, error) {
+	if kind == globals.Kind {
+		return policy.Compiled{}, globals.Check(document)
+	}
+	return policy.Compile(document)
+}
+
+func faultsOf(err error) []string {
+	var faults []string
+	for _, fault := range diag.Errors(err) {
+		faults = append(faults, fault.Error())
+	}
+	return faults
+}

@@ -1,0 +1,258 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/api/celpolicy"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/controller"
+	"github.com/usher/usher/internal/controller/certificate"
+	"github.com/usher/usher/internal/controller/definitions"
+	"github.com/usher/usher/internal/controller/events"
+	"github.com/usher/usher/internal/controller/globals"
+	"github.com/usher/usher/internal/controller/lease"
+	"github.com/usher/usher/internal/controller/loop"
+	"github.com/usher/usher/internal/controller/mirror"
+	"github.com/usher/usher/internal/controller/policies"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/match"
+	"github.com/usher/usher/internal/value"
+	"github.com/usher/usher/internal/webhook/routing"
+)
+
+const leaseDuration = 15 * time.Second
+
+// member is a replica's life in a cluster.
+type member struct {
+	*server
+	definitions []definitions.Definition
+	username    string
+	secret      *certificate.Secret // nil when somebody else keeps the certificate
+	registrar   *routing.Registrar
+	globals     *globals.Store // nil in a cluster without the kind
+	mirror      *mirror.Mirror
+	controllers []controller.Controller
+
+	catalog        atomic.Pointer[cluster.Catalog]
+	catalogChanged loop.Signal
+	// outOfLine is raised when the webhooks or the statuses may need writing.
+	outOfLine loop.Signal
+	loaded    chan struct{}
+}
+
+// join loads what requests need, and takes part in the election until working ends.
+func (s *server) join(working, lasting context.Context, address string) (err error) {
+	m := &member{server: s, loaded: make(chan struct{})}
+	if m.definitions, err = definitions.Load(); err != nil {
+		return err
+	}
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	m.registrar = routing.NewRegistrar(lasting, s.Client, s.Name, func(bundle []byte) {
+		s.keeper.Registered(bundle)
+		m.outOfLine.Raise()
+	})
+	if s.TLS.Certificate == "" {
+		m.secret = &certificate.Secret{Client: s.Client, Log: s.Log, Namespace: s.Namespace, Name: s.Name + "-tls", Host: s.host(), Lifetime: s.CertificateLifetime}
+		m.secret.Follow(lasting, &s.keeper)
+	}
+	if !s.Shadow {
+		s.recorder = events.NewRecorder(s.Client, s.Log, hostname)
+		s.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "kyverno_events_dropped_total", Help: "Events that found the queue full."},
+			func() float64 { return float64(s.recorder.Dropped()) }))
+		go s.recorder.Run(lasting)
+	}
+	// A container that restarts has the same identity, and so takes up its own lease at once.
+	election := lease.Election{Store: s.Client, Log: s.Log, Namespace: s.Namespace, Name: s.Name, Identity: hostname + "_" + address, Duration: leaseDuration}
+	working, stop := context.WithCancel(working)
+	var elected sync.WaitGroup
+	defer elected.Wait()
+	defer stop()
+	elected.Go(func() { election.Run(working, m.lead) })
+	if err := m.load(working, lasting); err != nil {
+		return err
+	}
+	close(m.loaded)
+	s.becomeReady()
+	<-working.Done()
+	return nil
+}
+
+// host is the name by which the API server reaches usher.
+func (s *server) host() string {
+	if parsed, err := url.Parse(s.WebhookURL); err == nil && parsed.Host != "" {
+		return parsed.Hostname()
+	}
+	return s.Name + "." + s.Namespace + ".svc"
+}
+
+// load waits out an API server that is away, and a role that is not yet aggregated.
+func (m *member) load(working, lasting context.Context) error {
+	connecting, connected := context.WithCancel(working)
+	loop.Run(connecting, m.Log, new(loop.Signal), time.Minute, func(ctx context.Context) error {
+		err := m.connect(ctx)
+		if err == nil {
+			connected()
+		}
+		return err
+	})
+	if connected(); working.Err() != nil {
+		return working.Err()
+	}
+	m.followCatalog(lasting)
+	m.mirror = mirror.Start(lasting, m.Client)
+	m.handler.Surroundings, m.enforcer.Sources.Cluster = m.mirror, m.mirror
+	if err := m.Attach(&m.enforcer.Sources); err != nil {
+		return err
+	}
+	if err := errors.Join(m.loadPolicies(working, lasting), m.loadGlobals(working, lasting), m.mirror.Wait(working)); err != nil {
+		return err
+	}
+	// The filter is compiled again, now that the platform is known.
+	exclusions := m.Exclusions
+	exclusions.Namespaces = m.exemptNamespaces()
+	var err error
+	if m.enforcer.Filter, err = exclusions.Compile(); err != nil {
+		return err
+	}
+	m.startControllers()
+	return nil
+}
+
+func (m *member) connect(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	if m.username, err = m.Client.Whoami(ctx); err != nil {
+		return err
+	}
+	if m.ManageCRDs && !m.Shadow {
+		if err := definitions.Install(ctx, m.Client, m.Log, m.definitions); err != nil {
+			return err
+		}
+	}
+	return m.discover(ctx)
+}
+
+func (m *member) discover(ctx context.Context) error {
+	catalog, err := m.Client.Catalog(ctx, 0)
+	if err != nil {
+		return err
+	}
+	if old := m.catalog.Swap(catalog); old == nil || !reflect.DeepEqual(old.Served, catalog.Served) {
+		m.catalogChanged.Raise()
+	}
+	return nil
+}
+
+func (m *member) followCatalog(ctx context.Context) {
+	// Discovery follows a change to a CRD by a moment, and CRDs come in bursts.
+	var stale loop.Signal
+	m.Client.Watch(ctx, cluster.Watch{
+		Collection: cluster.Collection{Resource: cluster.Definitions, MetadataOnly: true},
+		Trim:       func(definition *value.Value) *value.Value { return definition.At("metadata", "resourceVersion") },
+		Changed:    func(_, _ *value.Value) { stale.Raise() },
+	})
+	go loop.Run(ctx, m.Log, &stale, time.Minute, func(ctx context.Context) error {
+		time.Sleep(250 * time.Millisecond)
+		return m.discover(ctx)
+	})
+	m.catalogChanged.Forward(ctx, &m.store.Touched)
+	for _, signal := range []*loop.Signal{&m.store.Touched, &m.store.Changed, &m.keeper.Changed} {
+		signal.Forward(ctx, &m.outOfLine)
+	}
+}
+
+// checkedKinds are the kinds that users write: policies, exceptions and GlobalContextEntries.
+func (m *member) checkedKinds() []kube.Resource {
+	var kinds []kube.Resource
+	for _, definition := range m.definitions {
+		if definition.Group == api.Group || definition.Group == celpolicy.Group {
+			kinds = append(kinds, definition.Resource)
+		}
+	}
+	return kinds
+}
+
+func (m *member) loadPolicies(working, lasting context.Context) error {
+	loader := policies.Loader{
+		Store: &m.store, Client: m.Client, Log: m.Log, Catalog: m.catalog.Load,
+		Kinds:               slices.DeleteFunc(m.checkedKinds(), func(kind kube.Resource) bool { return kind.Kind == globals.Kind }),
+		ExceptionNamespaces: match.CompileGlobs(m.ExceptionNamespaces), Files: m.fileEntries(),
+	}
+	published := m.store.Changed.Next()
+	go loader.Run(lasting)
+	select {
+	case <-published:
+		return nil
+	case <-working.Done():
+		return working.Err()
+	}
+}
+
+func (m *member) loadGlobals(working, lasting context.Context) error {
+	resource, err := m.catalog.Load().Resolve(schema.GroupVersionKind{Group: api.Group, Kind: globals.Kind})
+	if err != nil {
+		m.Log.Warn("there is no global context", "error", err)
+		return nil
+	}
+	m.globals = globals.Start(lasting, m.Client, resource.GroupVersionResource(), m.enforcer.Sources.HTTP)
+	m.enforcer.Sources.Globals = m.globals
+	return m.globals.Wait(working)
+}
+
+// exemptNamespaces adds usher's own, when it runs there, and OpenShift's. Elsewhere anybody who may
+// create a namespace could choose such a name.
+func (m *member) exemptNamespaces() []string {
+	exempt := slices.Clone(m.Exclusions.Namespaces)
+	if m.WebhookURL == "" {
+		exempt = append(exempt, m.Namespace)
+	}
+	if m.onOpenShift() {
+		exempt = append(exempt, "openshift", "openshift-*")
+	}
+	slices.Sort(exempt)
+	return slices.Compact(exempt)
+}
+
+func (m *member) onOpenShift() bool {
+	_, err := m.catalog.Load().Resolve(schema.GroupVersionKind{Group: "config.openshift.io", Kind: "ClusterVersion"})
+	return err == nil
+}
+
+// exemptGroups are those that the API server can leave out by itself. A "!" entry needs usher to decide.
+func (m *member) exemptGroups() []string {
+	e := m.Exclusions
+	if slices.ContainsFunc(slices.Concat(e.Users, e.Groups, e.Roles, e.ClusterRoles), func(entry string) bool { return strings.HasPrefix(entry, "!") }) {
+		return nil
+	}
+	return e.Groups
+}
+
+func (m *member) startControllers() {
+	m.controllers = backgroundControllers(&controller.Host{
+		Client: m.Client, Mirror: m.mirror, Policies: &m.store, Sources: m.enforcer.Sources,
+		Catalog: m.catalog.Load, CatalogChanged: &m.catalogChanged, Excludes: m.enforcer.Filter.Excludes,
+		Username: m.username, Namespace: m.Namespace, Name: m.Name, Shadow: m.Shadow,
+		Events: m.recorder, Metrics: m.registry, Log: m.Log,
+	}, m.Background)
+	for _, one := range m.controllers {
+		if listener, listens := one.(controller.Listener); listens {
+			m.listeners = append(m.listeners, listener)
+		}
+	}
+}

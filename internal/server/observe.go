@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/usher/usher/internal/controller"
+	"github.com/usher/usher/internal/controller/events"
+	"github.com/usher/usher/internal/controller/metrics"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/webhook"
+	"github.com/usher/usher/internal/webhook/routing"
+)
+
+func (s *server) registerMetrics() {
+	gauge := func(name, help string, labels prometheus.Labels, read func() float64) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, read)
+	}
+	oneIf := func(holds bool) float64 { return map[bool]float64{true: 1}[holds] }
+	s.rejected = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "usher_rejected_requests_total", Help: "Requests that could not be judged."}, []string{"code"})
+	s.registry = prometheus.NewRegistry()
+	s.registry.MustRegister(
+		s.rejected, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		gauge("usher_info", "The release, and whether verdicts are only counted.",
+			prometheus.Labels{"version": s.Version, "shadow": strconv.FormatBool(s.Shadow)}, func() float64 { return 1 }),
+		gauge("usher_leader", "Whether this replica is the one that writes.", nil, func() float64 { return oneIf(s.leading.Load()) }),
+		gauge("usher_webhooks_registered", "Whether this replica leads, and its last registration worked.", nil, func() float64 { return oneIf(s.inLine.Load()) }),
+		gauge("usher_certificate_expiry_timestamp_seconds", "When the served certificate ends.", nil,
+			func() float64 { return float64(max(s.keeper.Expiry().Unix(), 0)) }),
+	)
+	if s.MetricsListen != "" {
+		s.admission = metrics.NewAdmission(&s.store)
+		s.registry.MustRegister(s.admission)
+	}
+}
+
+func (s *server) observeRejection(status int, cause error) {
+	s.rejected.WithLabelValues(strconv.Itoa(status)).Inc()
+	s.Log.Warn("cannot judge a request", "status", status, "error", cause)
+}
+
+func (s *server) observe(decision *webhook.Decision) {
+	request, refused, mutating := decision.Request, decision.Refusal != "", decision.Judge == routing.Mutate
+	s.logDecision(decision)
+	if decision.Judge != routing.Validate && !mutating {
+		return
+	}
+	if s.admission != nil {
+		s.admission.Observe(request, mutating, !refused, decision.Results, decision.Took)
+	}
+	if request.DryRun || s.recorder == nil && len(s.listeners) == 0 || s.enforcer.Filter.Excludes(request) {
+		return
+	}
+	object := events.ObjectOf(request.Subject())
+	if object.Name == "" { // the options of an exec, say
+		object.APIVersion, object.Kind = request.Kind.ToAPIVersionAndKind()
+		object.Name = request.Name
+	}
+	object.Namespace = request.Namespace
+	s.recorder.Results(events.Admission, object, decision.Results, refused)
+	for i := 0; !refused && i < len(s.listeners); i++ {
+		s.listeners[i].Admitted(controller.Admission{
+			Request: request, Results: decision.Results, Mutating: mutating,
+			Selects: func(policy *rule.Policy) bool { return routing.Selects(decision.Selection, policy) },
+		})
+	}
+}
+
+// logDecision names rules and never quotes their messages, which may hold any field of a Secret.
+func (s *server) logDecision(decision *webhook.Decision) {
+	var broken []string
+	level, message := slog.LevelDebug, "admitted"
+	for i := range decision.Results {
+		found := &decision.Results[i]
+		if found.Outcome == result.Error {
+			level = slog.LevelInfo
+		}
+		if found.Outcome == result.Fail || found.Outcome == result.Error || found.Outcome == result.Pass && found.Phase == result.Mutate {
+			broken = append(broken, found.Policy.Key()+" "+found.Rule+": "+found.Outcome.String())
+		}
+	}
+	switch {
+	case decision.Refusal != "" && s.Shadow:
+		level, message = slog.LevelInfo, "would refuse"
+	case decision.Refusal != "":
+		level, message = slog.LevelInfo, "refused"
+	case decision.Patched != nil && s.Shadow:
+		level, message = slog.LevelInfo, "would mutate"
+	}
+	if ctx, request := context.Background(), decision.Request; s.Log.Enabled(ctx, level) {
+		s.Log.LogAttrs(ctx, level, message, slog.String("webhook", decision.Judge), slog.String("operation", string(request.Operation)),
+			slog.String("kind", request.Kind.Kind), slog.String("namespace", request.Namespace), slog.String("name", request.Name),
+			slog.String("user", request.User.Username), slog.Bool("dryRun", request.DryRun), slog.String("rules", strings.Join(broken, ", ")))
+	}
+}

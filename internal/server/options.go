@@ -1,0 +1,45 @@
+package server
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/controller/certificate"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/webhook"
+)
+
+// Options say how a server runs.
+type Options struct {
+	Listen        string
+	MetricsListen string // empty serves no metrics
+	Log           *slog.Logger
+	Version       string
+	// Drain is how long requests are still taken after the order to stop, until they stop coming.
+	Drain time.Duration
+
+	// TLS names a certificate that somebody else keeps. Without one, usher issues its own.
+	TLS                 certificate.Files
+	CertificateLifetime time.Duration
+
+	// Client is nil outside a cluster.
+	Client *cluster.Client
+	// Policies come from files, if any, and are in force beside any cluster's.
+	Policies *policy.Set
+	// Attach adds the registry to sources that have their cluster.
+	Attach func(*lookup.Sources) error
+
+	Exclusions          webhook.Exclusions
+	ExceptionNamespaces []string
+	AllowHTTP           []string
+	FailOpen, Shadow    bool
+
+	Name, Namespace string // of usher's own objects
+	WebhookURL      string // reaches this server in place of its Service
+	WebhookTimeout  time.Duration
+	ManageCRDs      bool
+
+	Background BackgroundOptions
+}

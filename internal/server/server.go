@@ -1,0 +1,135 @@
+// Package server wires the webhook to its policies, its certificate and its cluster.
+package server
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/controller"
+	"github.com/usher/usher/internal/controller/certificate"
+	"github.com/usher/usher/internal/controller/events"
+	"github.com/usher/usher/internal/controller/loop"
+	"github.com/usher/usher/internal/controller/metrics"
+	"github.com/usher/usher/internal/controller/policies"
+	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/webhook"
+	"github.com/usher/usher/internal/webhook/routing"
+)
+
+const rereadCertificate = time.Second
+
+// server is one replica. Requests read what is filled in while it loads only once it is ready.
+type server struct {
+	Options
+	keeper   certificate.Keeper
+	store    policies.Store
+	enforcer webhook.Enforcer
+	handler  webhook.Handler
+
+	registry  *prometheus.Registry
+	admission *metrics.Admission // nil when no metrics are served
+	rejected  *prometheus.CounterVec
+	recorder  *events.Recorder
+	listeners []controller.Listener
+
+	ready, draining, leading, inLine atomic.Bool
+}
+
+// Run serves until ctx ends, and then until the requests in hand are answered.
+func Run(ctx context.Context, options Options) error {
+	s, err := newServer(options)
+	if err != nil {
+		return err
+	}
+	listeners, err := s.listen()
+	if err != nil {
+		return err
+	}
+	defer listeners.close()
+
+	// Caches outlive ctx, since requests are judged until the last one. Writing stops with it.
+	lasting, finish := context.WithCancel(context.WithoutCancel(ctx))
+	working, stop := context.WithCancelCause(ctx)
+	var work sync.WaitGroup
+	defer work.Wait()
+	defer finish()
+	defer stop(nil)
+	if s.TLS.Certificate != "" {
+		go loop.Run(lasting, s.Log, new(loop.Signal), rereadCertificate, func(context.Context) error { return s.TLS.Load(&s.keeper) })
+	}
+	if s.Client != nil {
+		work.Go(func() { stop(s.join(working, lasting, listeners.webhook.Addr().String())) })
+	} else if err := s.standAlone(); err != nil {
+		return err
+	}
+	if err := s.serve(working, listeners); err != nil || ctx.Err() != nil {
+		return err
+	}
+	return context.Cause(working)
+}
+
+func newServer(options Options) (s *server, err error) {
+	s = &server{Options: options}
+	if s.TLS.Certificate != "" {
+		if err := s.TLS.Load(&s.keeper); err != nil {
+			return nil, err
+		}
+	}
+	if s.enforcer.Sources.HTTP, err = cluster.NewOutbound(s.AllowHTTP); err != nil {
+		return nil, err
+	}
+	if s.enforcer.Filter, err = s.Exclusions.Compile(); err != nil {
+		return nil, err
+	}
+	s.enforcer.FailOpen = s.FailOpen
+	s.enforcer.Engine = func() *engine.Engine { return s.store.Current().Engine }
+	s.handler.Judges = map[string]webhook.Judge{routing.Validate: s.enforcer.Validate, routing.Mutate: s.enforcer.Mutate, checkPolicyJudge: s.checkPolicy}
+	s.handler.Ready, s.handler.Shadow, s.handler.Observe, s.handler.Rejected = s.ready.Load, s.Shadow, s.observe, s.observeRejection
+	s.registerMetrics()
+	return s, nil
+}
+
+func (s *server) fileEntries() []policies.Entry {
+	if s.Policies == nil {
+		return nil
+	}
+	var entries []policies.Entry
+	for _, one := range s.Policies.Policies {
+		entries = append(entries, policies.Entry{Compiled: policy.Compiled{Policy: one}})
+	}
+	for _, one := range s.Policies.Exceptions {
+		entries = append(entries, policies.Entry{Compiled: policy.Compiled{Exception: one}})
+	}
+	return entries
+}
+
+// standAlone serves the files' policies, with no cluster to ask.
+func (s *server) standAlone() error {
+	if s.TLS.Certificate == "" {
+		material, err := certificate.Issue([]string{"localhost", "127.0.0.1", "::1"}, s.CertificateLifetime)
+		if err != nil {
+			return err
+		}
+		if err := s.keeper.Offer(material); err != nil {
+			return err
+		}
+		s.Log.Warn("serving a self-signed certificate; give --tls-cert and --tls-key for another")
+	}
+	if err := s.Attach(&s.enforcer.Sources); err != nil {
+		return err
+	}
+	s.store.Publish(policies.NewSet(s.fileEntries()))
+	s.becomeReady()
+	return nil
+}
+
+func (s *server) becomeReady() {
+	s.ready.Store(true)
+	s.Log.Info("ready", "policies", len(s.store.Current().Engine.Policies()), "shadow", s.Shadow, "version", s.Version)
+}

@@ -1,0 +1,194 @@
+//go:build e2e
+
+// Package serve_test installs the chart on a real control plane. There are no nodes, so the binary
+// runs on loopback with the Deployment's arguments, as the chart's ServiceAccount.
+package serve_test
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/usher/usher/test/controlplane"
+)
+
+const (
+	chart    = "../../../charts/usher"
+	patience = 90 * time.Second
+)
+
+var (
+	plane   *controlplane.Plane
+	release *installation
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv("USHER") == "" {
+		log.Fatal("set USHER to the binary's path, or run make e2e")
+	}
+	var err error
+	if plane, err = controlplane.Start(controlplane.Options{ControllerManager: true}); err != nil {
+		log.Fatal(err)
+	}
+	defer plane.Stop()
+	release = &installation{plane: plane}
+	m.Run()
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+		err := holds()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("waiting for %s: %v", what, err)
+		}
+	}
+}
+
+func lacks(text string, wanted ...string) error {
+	for _, part := range wanted {
+		if !strings.Contains(text, part) {
+			return fmt.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+	return nil
+}
+
+func wantText(t testing.TB, text string, wanted ...string) {
+	t.Helper()
+	check(t, lacks(text, wanted...))
+}
+
+func wantNoText(t testing.TB, text string, unwanted ...string) {
+	t.Helper()
+	for _, part := range unwanted {
+		if strings.Contains(text, part) {
+			t.Fatalf("%q is in:\n%s", part, text)
+		}
+	}
+}
+
+func kubectl(t testing.TB, args ...string) string {
+	t.Helper()
+	return must(plane.Kubectl(args...))(t)
+}
+
+// awaitKubectl waits until what kubectl prints holds every part.
+func awaitKubectl(t testing.TB, args []string, wanted ...string) {
+	t.Helper()
+	eventually(t, "kubectl "+strings.Join(args, " "), func() error {
+		output, _ := plane.Kubectl(args...)
+		return lacks(output, wanted...)
+	})
+}
+
+// apply keeps a manifest in the cluster until the test ends.
+func apply(t testing.TB, manifest string) string {
+	t.Helper()
+	t.Cleanup(func() {
+		if _, err := plane.KubectlWith(manifest, "delete", "--ignore-not-found", "--wait=false"); err != nil {
+			t.Error(err)
+		}
+	})
+	return must(plane.Apply(manifest))(t)
+}
+
+// enforce applies policies, and waits until they are in force.
+func enforce(t testing.TB, manifest string) {
+	t.Helper()
+	apply(t, manifest)
+	awaitReady(t, plane.Session, manifest)
+}
+
+func awaitReady(t testing.TB, session controlplane.Session, manifest string) {
+	t.Helper()
+	const conditions = `{{range $.status.conditions}}{{.status}}:{{eq .observedGeneration $.metadata.generation}} {{end}}` +
+		`{{range $.status.conditionStatus.conditions}}{{.status}}:{{eq .observedGeneration $.metadata.generation}} {{end}}`
+	template := `{{define "one"}}{{if .status}}` + conditions + `{{else}}False{{end}}{{end}}` +
+		`{{if .items}}{{range .items}}{{template "one" .}}{{end}}{{else}}{{template "one" .}}{{end}}`
+	eventually(t, "the policies to be ready", func() error {
+		output, err := session.KubectlWith(manifest, "get", "-o", "go-template="+template)
+		if err == nil && strings.Contains(strings.ToLower(output), "false") {
+			output, _ = session.KubectlWith(manifest, "get", "-o", "yaml")
+			err = fmt.Errorf("not ready:\n%s", output)
+		}
+		return err
+	})
+}
+
+// newNamespace returns once pods can be made in it.
+func newNamespace(t testing.TB, name string, labels ...string) string {
+	t.Helper()
+	must(plane.Apply(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s}}}", name, strings.Join(labels, ", "))))(t)
+	awaitKubectl(t, []string{"get", "serviceaccount", "default", "-n", name, "-o", "name"}, "serviceaccount/default")
+	return name
+}
+
+// try submits a manifest as a dry run, and returns what kubectl prints.
+func try(session controlplane.Session, manifest string, args ...string) (string, error) {
+	return session.KubectlWith(manifest, append([]string{"create", "--dry-run=server"}, args...)...)
+}
+
+func admitted(t testing.TB, manifest string, args ...string) string {
+	t.Helper()
+	return must(try(plane.Session, manifest, args...))(t)
+}
+
+func refused(t testing.TB, manifest string, wanted ...string) string {
+	t.Helper()
+	output, err := try(plane.Session, manifest)
+	if err == nil {
+		t.Fatalf("admitted:\n%s", manifest)
+	}
+	wantText(t, output, wanted...)
+	return output
+}
+
+// object is a manifest of the core group. The rest is YAML in flow style.
+func object(kind, namespace, name, labels, rest string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {namespace: %s, name: %s, labels: {%s}}, %s}\n", kind, namespace, name, labels, rest)
+}
+
+func configMap(namespace, name, labels string) string {
+	return "---\n" + object("ConfigMap", namespace, name, labels, "")
+}
+
+func pod(namespace, name, labels string) string {
+	return "---\n" + object("Pod", namespace, name, labels, "spec: {containers: [{name: app, image: shop/till}]}")
+}
+
+// teamPolicy refuses ConfigMaps without a team in one namespace. More fields of its spec may follow.
+func teamPolicy(name, namespace string, more ...string) string {
+	return fmt.Sprintf(`---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: %s}
+spec:
+  rules:
+    - name: team
+      match: {any: [{resources: {kinds: [ConfigMap], namespaces: [%s], operations: [CREATE]}}]}
+      validate: {failureAction: Enforce, message: name a team, pattern: {metadata: {labels: {team: "?*"}}}}
+  %s
+`, name, namespace, strings.Join(more, "\n  "))
+}
