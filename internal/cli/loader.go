@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/builtin"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/manifest"
 )
@@ -15,23 +17,29 @@ import (
 // fetchTimeout bounds the download of one file.
 const fetchTimeout = time.Minute
 
-// newLoader reads files, folders, the command's stdin and URLs.
+// newLoader reads files, folders, the command's stdin, URLs and built-in policies.
 func newLoader(command *cobra.Command) *manifest.Loader {
-	return &manifest.Loader{Stdin: command.InOrStdin(), Open: func(address string) (io.ReadCloser, error) {
-		request, err := http.NewRequestWithContext(command.Context(), http.MethodGet, address, nil)
-		if err != nil {
-			return nil, err
-		}
-		response, err := (&http.Client{Timeout: fetchTimeout}).Do(request)
-		if err != nil {
-			return nil, err
-		}
-		if response.StatusCode != http.StatusOK {
-			response.Body.Close()
-			return nil, fmt.Errorf("the server answered %s", response.Status)
-		}
-		return response.Body, nil
-	}}
+	return &manifest.Loader{
+		Stdin:     command.InOrStdin(),
+		Open:      func(address string) (io.ReadCloser, error) { return fetch(command.Context(), address) },
+		Providers: []manifest.Provider{builtin.Provider{}},
+	}
+}
+
+func fetch(ctx context.Context, address string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Timeout: fetchTimeout}).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		return nil, fmt.Errorf("the server answered %s", response.Status)
+	}
+	return response.Body, nil
 }
 
 func printFaults(out io.Writer, label string, err error) {

@@ -15,16 +15,19 @@ type Loader struct {
 	Stdin io.Reader
 	// Open fetches an http:// or https:// path. Without it, such a path is an error.
 	Open func(path string) (io.ReadCloser, error)
+	// Providers answer for the paths that are no plain files or folders.
+	Providers []Provider
 	// PassedOver counts the entries of folders that were not read.
 	PassedOver int
 }
 
 // Files replaces each folder among the paths by the YAML and JSON files beneath it, in sorted order.
-// It passes over hidden entries, other files and Kustomize's own. A file named outright is kept.
+// It passes over hidden entries, other files and Kustomize's own. A file named outright is kept,
+// and so is a path or folder that a provider answers for.
 func (l *Loader) Files(paths ...string) ([]string, error) {
 	var files []string
 	for _, path := range paths {
-		if path == "-" || isURL(path) {
+		if path == "-" || isURL(path) || l.Provides(path) {
 			files = append(files, path)
 			continue
 		}
@@ -67,6 +70,10 @@ func (s *folderSearch) enter(folder, resolved string) error {
 		return nil
 	}
 	s.entered[resolved] = true
+	if s.loader.Provides(folder) {
+		s.files = append(s.files, folder)
+		return nil
+	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return fileFault(folder, err)

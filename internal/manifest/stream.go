@@ -108,8 +108,13 @@ func (p *pipeline[T]) read(ctx context.Context, l *Loader, files []string) {
 		return p.send(ctx, full)
 	}}
 	var err error
+	provided := map[*value.Value]bool{}
 	for i := 0; err == nil && i < len(files); i++ {
-		err = l.splitFile(&s, files[i])
+		if provider := l.providerOf(files[i]); provider != nil {
+			err = provide(provider, files[i], provided, s.yield)
+		} else {
+			err = l.splitFile(&s, files[i])
+		}
 	}
 	filling.err = err
 	_ = p.send(ctx, filling) // it fails only when ctx has ended, which emit reports

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/builtin"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/report"
+	"github.com/usher/usher/internal/value"
+)
+
+func newBuiltinCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "builtin",
+		Short: "List and export the policies that come with usher",
+		Long: `List and export the policies that come with usher.
+
+Wherever a command takes a policy's path, builtin:NAME stands for a set or for one policy.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(newBuiltinListCommand(), newBuiltinExportCommand())
+	return command
+}
+
+// builtinRow is one policy in a listing.
+type builtinRow struct {
+	Name        string `json:"name"`
+	Set         string `json:"set"`
+	Severity    string `json:"severity"`
+	Title       string `json:"title"`
+	Description string `json:"description"`
+	Remedy      string `json:"remedy"`
+}
+
+func newBuiltinListCommand() *cobra.Command {
+	var format string
+	command := &cobra.Command{
+		Use:     "list [NAME...]",
+		Short:   "List the built-in policies; those named, with their reasons and remedies",
+		Example: "  usher builtin list\n  usher builtin list baseline replicas",
+		RunE: func(command *cobra.Command, names []string) error {
+			rows, err := builtinRows(names)
+			switch {
+			case err != nil:
+				return err
+			case format != "text":
+				return report.WriteData(command.OutOrStdout(), rows, format == "yaml")
+			case len(names) == 0:
+				return printBuiltinSets(command.OutOrStdout(), rows)
+			}
+			out := bufio.NewWriter(command.OutOrStdout())
+			for _, row := range rows {
+				fmt.Fprintf(out, "%s%s (%s, %s)\n    %s\n    fix: %s\n", builtin.Prefix, row.Name, row.Set, row.Severity, row.Description, row.Remedy)
+			}
+			return out.Flush()
+		},
+	}
+	addFormatFlag(command, &format, "text", "json", "yaml")
+	return command
+}
+
+func builtinRows(names []string) ([]builtinRow, error) {
+	chosen, err := builtin.Find(names...)
+	var rows []builtinRow
+	for _, set := range builtin.Sets() {
+		for _, document := range set.Own() {
+			if len(names) == 0 || slices.Contains(chosen, document) {
+				about := rule.NewPolicy(document, rule.Classic, false)
+				rows = append(rows, builtinRow{about.Name, set.Name, about.Severity, about.Title, about.Description, about.Remedy})
+			}
+		}
+	}
+	return rows, err
+}
+
+func printBuiltinSets(out io.Writer, rows []builtinRow) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for i, set := range builtin.Sets() {
+		if i > 0 {
+			fmt.Fprintln(table)
+		}
+		fmt.Fprintf(table, "%s%s\n%s\n", builtin.Prefix, set.Name, set.Summary)
+		for _, row := range rows {
+			if row.Set == set.Name {
+				fmt.Fprintf(table, "  %s\t%s\t%s\n", row.Name, row.Severity, row.Title)
+			}
+		}
+	}
+	return table.Flush()
+}
+
+func newBuiltinExportCommand() *cobra.Command {
+	var installation builtin.Installation
+	var action, folder string
+	command := &cobra.Command{
+		Use:   "export NAME...",
+		Short: "Write built-in policies as manifests, for kubectl, Flux or Argo CD",
+		Example: `  usher builtin export baseline | kubectl apply -f -
+  usher builtin export restricted --action Enforce --exclude-namespace 'kube-*' --output clusters/prod/policies`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, names []string) error {
+			installation.Action = api.FailureAction(action)
+			policies, err := installation.Policies(names...)
+			switch {
+			case err != nil:
+				return err
+			case folder != "":
+				return exportToFolder(folder, policies)
+			}
+			var text []byte
+			for _, policy := range policies {
+				text = manifest.AppendYAML(append(text, "---\n"...), policy)
+			}
+			_, err = command.OutOrStdout().Write(text)
+			return err
+		},
+	}
+	addChoiceFlag(command, &action, "action", "", "whether a cluster reports violations or refuses them", "Audit", "Enforce")
+	command.Flags().StringSliceVar(&installation.ExcludedNamespaces, "exclude-namespace", nil, "leave out the namespaces that match this `glob`")
+	command.Flags().StringVar(&folder, "output", "", "write a file for each policy into this `folder`")
+	return command
+}
+
+func exportToFolder(folder string, policies []*value.Value) error {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return err
+	}
+	for _, policy := range policies {
+		err := manifest.WriteFile(filepath.Join(folder, policy.At("metadata", "name").Text()+".yaml"), func(out io.Writer) error {
+			_, err := out.Write(manifest.AppendYAML(nil, policy))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
