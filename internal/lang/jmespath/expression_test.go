@@ -137,7 +137,7 @@ func TestCompileErrors(t *testing.T) {
 		"a == `web`":                     "plain text goes in single quotes",
 		"'open":                          "never closed",
 		"a[::0]":                         "step cannot be 0",
-		"lengt(a)":                      `unknown function: lengt; did you mean "length"?`,
+		"lengt(a)":                       `unknown function: lengt; did you mean "length"?`,
 		"split(a)":                       "split takes 2 arguments, not 1",
 		"merge()":                        "one or more arguments",
 		"time_now(a)":                    "takes 0 arguments",

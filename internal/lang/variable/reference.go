@@ -114,7 +114,7 @@ func childIgnoringAnchors(node *value.Value, segment string) *value.Value {
 
 func withoutAnchor(key string) string {
 	mark, rest, _ := strings.Cut(strings.TrimSpace(key), "(")
-	if inner, closed := strings.CutSuffix(rest, ")"); closed && len(mark) <= 1 && strings.Contains("+<=X^", mark) {
+	if inner, closed := strings.CutSuffix(rest, ")"); closed && slices.Contains([]string{"", "+", "<", "=", "X", "^"}, mark) {
 		return inner
 	}
 	return key

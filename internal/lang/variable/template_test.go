@@ -91,7 +91,7 @@ func TestErrors(t *testing.T) {
 		`{"{{ nothing }}": a}`:          `expected string after substituting variables in key "{{ nothing }}"`,
 		`a: "x{{ itself }}"`:            `nested more than 32 deep`,
 		`a: "x{{ twice }}"`:             budget.ErrExceeded.Error(),
-		"a: 1\nb: '{{ lengt(a) }}'":    `policy.yaml:2: invalid JMESPath: unknown function: lengt; did you mean "length"?`,
+		"a: 1\nb: '{{ lengt(a) }}'":     `policy.yaml:2: invalid JMESPath: unknown function: lengt; did you mean "length"?`,
 		"a: 1\nb: '{{ }}'":              `policy.yaml:2: invalid JMESPath: expected an expression`,
 		"a: 1\nb: --pod=$(NAME)":        `policy.yaml:2: the reference $(NAME) leads to no field; to keep it as text, write \$(NAME)`,
 		"a: 1\nb: $(../a)":              `policy.yaml:2: the reference $(../a) leads to an integer, not a string`,
