@@ -30,6 +30,9 @@ func (r Responses) find(method, address string) (lookup.HTTPResponse, bool) {
 	return lookup.HTTPResponse{}, false
 }
 
+// IsRecording implements cel.Recording.
+func (Responses) IsRecording() {}
+
 // Do never touches a network.
 func (r Responses) Do(_ context.Context, request lookup.HTTPRequest) (lookup.HTTPResponse, error) {
 	if response, found := r.find(request.Method, request.URL); found {

@@ -94,7 +94,7 @@ func TestExpressions(t *testing.T) {
 		`jsonpatch.escapeKey("a/b~")`:                              `"a~1b~0"`,
 		// Kyverno's.
 		`[image("nginx").registry(), image("nginx").repository(), image("nginx").tag()]`: `["index.docker.io","library/nginx","latest"]`,
-		`parseImageReference("a.example/till@sha256:" + sha256("")).containsDigest()`:       `true`,
+		`parseImageReference("a.example/till@sha256:" + sha256("")).containsDigest()`:    `true`,
 		`isImage("not an image")`:                                                            `false`,
 		`[md5("a"), hash.sha1("a")].map(sum, sum.substring(0, 8))`:                           `["0cc175b9","86f7e437"]`,
 		`parseServiceAccount("system:serviceaccount:shop:till").Namespace`:                   `"shop"`,

@@ -16,11 +16,15 @@ type meter struct {
 	checked    *ast.AST
 	turns      map[int64]int     // by loop condition: the steps in one turn
 	loops      map[int64]ref.Val // by comprehension: the result that one item settles
+	nulls      map[int64]*nullComparison
 }
 
 func newMeter(vocabulary *vocabulary, checked *ast.AST) *meter {
-	m := &meter{vocabulary: vocabulary, checked: checked, turns: map[int64]int{}, loops: map[int64]ref.Val{}}
+	m := &meter{vocabulary: vocabulary, checked: checked, turns: map[int64]int{}, loops: map[int64]ref.Val{}, nulls: map[int64]*nullComparison{}}
 	ast.PreOrderVisit(checked.Expr(), ast.NewExprVisitor(func(node ast.Expr) {
+		if comparison := comparedWithNull(node); comparison != nil {
+			m.nulls[node.ID()] = comparison
+		}
 		if node.Kind() != ast.ComprehensionKind {
 			return
 		}
@@ -52,6 +56,10 @@ func (m *meter) decorate(step interpreter.InterpretableV2) (interpreter.Interpre
 	call, isCall := step.(interpreter.InterpretableCall)
 	if !isCall {
 		return step, nil
+	}
+	if comparison := m.nulls[call.ID()]; comparison != nil {
+		comparison.InterpretableCall = call
+		return comparison, nil
 	}
 	if price := priceOf(call.Function()); price != nil && !comparesWithConstant(call) {
 		bound, found := m.vocabulary.priced[call.OverloadID()]

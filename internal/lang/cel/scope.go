@@ -22,6 +22,8 @@ type Request interface {
 	Request() *value.Value
 	// Namespace is the Namespace that the object is in, or nil.
 	Namespace() (*value.Value, error)
+	// ShowsNull reports whether an API server shows a field of "object" or "oldObject" as null.
+	ShowsNull(binding string, keys []string) bool
 }
 
 // Scope is what the expressions of one policy see of one request. It serves one goroutine.
@@ -37,6 +39,9 @@ type Scope struct {
 	Variables                    *Variables
 	// VariablesFrom evaluates the variables in this scope's place; optional.
 	VariablesFrom *Scope
+
+	// Trace hears of each variable that is evaluated; optional.
+	Trace func(variable string, answer *value.Value)
 
 	// Generated collects what generator.Apply is given.
 	Generated []Generation
@@ -189,6 +194,11 @@ func (s *Scope) evaluate(index int, known *memo) {
 		known.read = s.lastRead
 	}
 	known.value, s.lastRead = result, before
+	if s.Trace != nil && err == nil {
+		// A trace must not spend the evaluation's own budget. What has no JSON form goes without a value.
+		shown, _ := Unwrap(result, budget.New(s.Context, budget.Default()))
+		s.Trace(s.Variables.names[index], shown)
+	}
 }
 
 // variablesValue is the binding named variables.

@@ -111,6 +111,8 @@ type sentBy string
 
 func (s sentBy) Namespace() (*value.Value, error) { return nil, nil }
 
+func (s sentBy) ShowsNull(string, []string) bool { return false }
+
 func (s sentBy) Request() *value.Value {
 	return value.Map().WithAt([]string{"userInfo", "username"}, value.String(string(s))).With("operation", value.String(string(kube.Create)))
 }

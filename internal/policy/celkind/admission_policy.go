@@ -55,6 +55,12 @@ func newAdmissionCompiler(document *value.Value, paramKind *admissionv1.ParamKin
 
 func (c *Compiler) finishAdmission(phase result.Phase, constraints *admissionv1.MatchResources, paramKind *admissionv1.ParamKind, body admissionBody) (*rule.Policy, error) {
 	c.requireResourceRules(constraints)
+	for i := 0; constraints != nil && i < len(constraints.ResourceRules); i++ {
+		if one := &constraints.ResourceRules[i]; len(one.Operations) == 0 {
+			one.Operations = []admissionv1.OperationType{admissionv1.OperationAll}
+			c.warn(inSpec("matchConstraints", "resourceRules").Index(i), "an API server requires operations", "all are assumed")
+		}
+	}
 	return c.Finish(&admissionRule{
 		info:        rule.Info{Name: c.Policy.Name, Phase: phase, Position: c.document.PositionOf(inSpec()), Constraints: constraints, SeesOwnWrites: true},
 		constraints: c.constraints(inSpec("matchConstraints"), constraints, match.ConstraintOptions{}),

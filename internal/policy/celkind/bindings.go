@@ -2,6 +2,7 @@ package celkind
 
 import (
 	"cmp"
+	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,10 +40,16 @@ func (b *bindings) forAPIServer() *bindings {
 }
 
 func newScope(e *rule.Evaluation, b *bindings) *cel.Scope {
-	return &cel.Scope{
+	scope := &cel.Scope{
 		Context: e.Context, Budget: e.Budget, Sources: e.Sources, Gate: e.Gate(),
 		Object: b.object, OldObject: b.oldObject, Request: b,
 	}
+	if e.Tracer != nil {
+		scope.Trace = func(name string, answer *value.Value) {
+			e.Trace(result.Step{Position: e.Rule.Position, What: "variables." + name, Value: answer})
+		}
+	}
+	return scope
 }
 
 func (b *bindings) Namespace() (*value.Value, error) {
@@ -52,6 +59,22 @@ func (b *bindings) Namespace() (*value.Value, error) {
 		namespace = value.Map(value.Field{Key: "metadata", Value: metadata.WithAt([]string{"labels", corev1.LabelMetadataName}, value.String(name))})
 	}
 	return namespace, err
+}
+
+// alwaysWritten lists the optional fields that the API server writes as null when they are not set.
+const alwaysWritten = " Role.rules ClusterRole.rules EndpointSlice.endpoints EndpointSlice.ports "
+
+func (b *bindings) ShowsNull(binding string, keys []string) bool {
+	if sent := b.source.Review.Get(binding); sent != nil {
+		field := sent.At(keys...)
+		return field != nil && field.IsNull()
+	}
+	object := b.object
+	if binding == "oldObject" {
+		object = b.oldObject
+	}
+	resource, builtIn := kube.ResourceOf(kube.KindOf(object))
+	return builtIn && strings.Contains(alwaysWritten, " "+resource.Kind+"."+strings.Join(keys, ".")+" ")
 }
 
 func (b *bindings) Request() *value.Value {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/usher/usher/internal/api/celpolicy"
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/lang/cel"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
@@ -42,9 +43,13 @@ func CompileDeleting(document *value.Value) (*rule.Policy, error) {
 	return c.Finish(compiled)
 }
 
+// Covers keeps a policy without constraints from every object of a cluster.
+func (r *deletingRule) Covers(route kube.Route) bool {
+	return route.Payload || r.constraints != nil && r.constraints.Covers(route)
+}
+
 func (r *deletingRule) Evaluate(e *rule.Evaluation) {
-	// Without constraints it would cover every object of a cluster.
-	if r.constraints == nil && !e.Request.Payload {
+	if !r.Covers(e.Request.Route) {
 		e.Report(result.Result{Reason: result.NotMatched})
 		return
 	}

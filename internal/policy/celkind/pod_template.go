@@ -31,10 +31,11 @@ func asPod(controller *value.Value, mutating bool) *value.Value {
 	template, own := controller.At(templateKeys(controller)...), controller.Get("metadata")
 	var metadata *value.Value
 	switch {
+	case template == nil:
 	case mutating:
 		metadata = setOrDrop(own, "labels", template.At("metadata", "labels"))
 		metadata = setOrDrop(metadata, "annotations", template.At("metadata", "annotations"))
-	case template != nil:
+	default:
 		metadata = setOrDrop(template.Get("metadata"), "namespace", own.Get("namespace"))
 		if metadata.Get("name") == nil {
 			metadata = setOrDrop(metadata, "name", own.Get("name"))

@@ -62,6 +62,9 @@ func (e *Evaluation) Report(answer result.Result) {
 	if answer.Effects != nil && answer.Effects.Patched != nil {
 		e.Request = e.Request.WithObject(answer.Effects.Patched)
 	}
+	if answer.Outcome != result.None && e.isAboutSecret() {
+		result.RedactorFor(e.Request.Object, e.Request.OldObject).Result(&answer)
+	}
 	if e.Tracer != nil {
 		e.Trace(result.Step{Position: e.Rule.Position, What: "result", Outcome: answer.Outcome, Reason: answer.Reason})
 	}
@@ -72,10 +75,19 @@ func (e *Evaluation) Report(answer result.Result) {
 
 // Trace records a step of the rule in hand, if anybody is listening.
 func (e *Evaluation) Trace(step result.Step) {
-	if e.Tracer != nil {
-		step.Policy, step.Rule = &e.Policy.Policy, e.Rule.Name
-		e.Tracer(step)
+	if e.Tracer == nil {
+		return
 	}
+	step.Policy, step.Rule = &e.Policy.Policy, e.Rule.Name
+	if e.isAboutSecret() {
+		redactor := result.RedactorFor(e.Request.Object, e.Request.OldObject)
+		step.What, step.Value = redactor.Text(step.What), redactor.Value(step.Value)
+	}
+	e.Tracer(step)
+}
+
+func (e *Evaluation) isAboutSecret() bool {
+	return e.Request.Kind.Kind == "Secret" && result.IsSecret(e.Request.Subject())
 }
 
 // Gate is the namespace that the policy in hand is confined to.
