@@ -68,7 +68,7 @@ func (a *application) readResources() ([]*value.Value, error) {
 	if a.live {
 		return nil, nil
 	}
-	again := manifest.Loader{Stdin: bytes.NewReader(a.stdin), Open: a.loader.Open}
+	again := manifest.Loader{Stdin: bytes.NewReader(a.stdin), Open: a.loader.Open, Providers: a.loader.Providers}
 	return again.Load(a.resources...)
 }
 
@@ -129,6 +129,8 @@ func (a *application) loadSources() error {
 			return err
 		}
 		sources.Cluster, a.world.Namespaces = a.client, offline.NamespacesIn(a.command.Context(), a.client)
+	} else {
+		a.world.ForCEL = offline.Context{Objects: lookup.NewObjects(others...)}
 	}
 	if len(a.allowedHosts) > 0 {
 		if sources.HTTP, err = cluster.NewOutbound(a.allowedHosts); err != nil {

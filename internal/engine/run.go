@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,7 +18,10 @@ import (
 type Options struct {
 	rule.Settings
 	Sources lookup.Sources
-	Limits  budget.Limits // the zero value means budget.Default
+	// ForCEL takes the place of Sources.Cluster for the policies of policies.kyverno.io, and for the
+	// schemas of custom kinds; optional. Offline, Kyverno shows them other objects than the rest.
+	ForCEL lookup.Cluster
+	Limits budget.Limits // the zero value means budget.Default
 	// Select leaves out the rules that it refuses. Without it, Admission mode runs the policies
 	// that are for admission, Background mode those for background scans, and Offline mode all.
 	Select func(*rule.Policy, *rule.Info) bool
@@ -39,7 +43,7 @@ func (e *Engine) Start(ctx context.Context, request *kube.Request, options *Opti
 	if options.Values == nil && options.Tracer == nil {
 		run.plan = e.planFor(request)
 	}
-	run.evaluation = rule.Evaluation{Settings: options.Settings, Context: ctx, Request: request, Budget: &run.budget, Schemas: options.Sources.Cluster}
+	run.evaluation = rule.Evaluation{Settings: options.Settings, Context: ctx, Request: request, Budget: &run.budget, Schemas: cmp.Or(options.ForCEL, options.Sources.Cluster)}
 	return run
 }
 
@@ -112,7 +116,11 @@ func (r *Run) runPolicy(step *policyStep) {
 	}
 	r.budget.Reset(e.Context, limits)
 	e.Policy = step.policy
-	e.Sources = e.Gate().Confine(r.sources)
+	e.Sources = r.sources
+	if step.policy.Family == rule.CEL {
+		e.Sources.Cluster = e.Schemas
+	}
+	e.Sources = e.Gate().Confine(e.Sources)
 	for i := range step.rules {
 		one := &step.rules[i]
 		if !r.selects(step.policy, one.info) {

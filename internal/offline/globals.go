@@ -69,7 +69,7 @@ func (g Globals) Get(ctx context.Context, entry, projection string) (*value.Valu
 	case !found && g.Sources.Cluster != nil:
 		return g.evaluate(ctx, entry, projection)
 	case !found:
-		return nil, fmt.Errorf("the global context entry %q is %w", entry, lookup.ErrUnavailable)
+		return nil, fmt.Errorf("the global context entry %q is %w (it is %w among the files)", entry, lookup.ErrNotFound, lookup.ErrUnavailable)
 	case projection == "":
 		return data, nil
 	case data.Get(projection) == nil:

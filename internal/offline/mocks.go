@@ -91,6 +91,17 @@ func (c *Cluster) Call(ctx context.Context, call lookup.APICall) (*value.Value, 
 	return objects.Call(ctx, call)
 }
 
+// Context is the objects that a run was given for its policies to look up, apart from those it judges.
+type Context struct{ *lookup.Objects }
+
+// List refuses a resource of which nothing was given, since "none" would be a guess.
+func (c Context) List(ctx context.Context, query lookup.Query) ([]*value.Value, error) {
+	if all, _ := c.Objects.List(ctx, lookup.Query{Resource: query.Resource}); len(all) == 0 {
+		return nil, fmt.Errorf("a list of %s is %w; give some in a context file", query.Resource.GroupResource(), lookup.ErrUnavailable)
+	}
+	return c.Objects.List(ctx, query)
+}
+
 // Images answers from a context file's images, and otherwise from a registry if there is one.
 type Images struct {
 	Known    []*value.Value

@@ -27,6 +27,7 @@ type World struct {
 	User        *kube.User
 	Definitions *lookup.Objects // knows the scope and plural of custom kinds
 	Sources     lookup.Sources
+	ForCEL      lookup.Cluster // see engine.Options
 	// Namespaces finds what Values does not have. It is optional.
 	Namespaces func(name string) (*value.Value, error)
 	Detail     bool
@@ -112,7 +113,7 @@ func (w *World) JudgePayload(ctx context.Context, policies *engine.Engine, name 
 
 func (w *World) judge(ctx context.Context, policies *engine.Engine, request *kube.Request, operation kube.Operation) *result.Judgement {
 	judged := &result.Judgement{Ref: kube.RefOf(request.Subject()), Object: request.Subject()}
-	options := &engine.Options{Settings: rule.Settings{Mode: rule.Offline, Detail: w.Detail}, Sources: w.Sources}
+	options := &engine.Options{Settings: rule.Settings{Mode: rule.Offline, Detail: w.Detail}, Sources: w.Sources, ForCEL: w.ForCEL}
 	if w.Values.setsVariables() {
 		options.Values = forOperation{w.Values, operation}
 	}

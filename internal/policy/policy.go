@@ -67,11 +67,12 @@ var kinds = sync.OnceValue(func() []kind {
 		{admissionv1.GroupName, celkind.MutatingAdmissionKind + celkind.BindingSuffix, admission, compileBinding},
 	}
 	celCompilers := map[string]func(*value.Value) (Compiled, error){
-		celpolicy.ValidatingKind: asPolicy(celkind.CompileValidating),
-		celpolicy.MutatingKind:   asPolicy(celkind.CompileMutating),
-		celpolicy.GeneratingKind: asPolicy(celkind.CompileGenerating),
-		celpolicy.DeletingKind:   asPolicy(celkind.CompileDeleting),
-		celpolicy.ExceptionKind:  asException(celkind.CompileException),
+		celpolicy.ValidatingKind:      asPolicy(celkind.CompileValidating),
+		celpolicy.MutatingKind:        asPolicy(celkind.CompileMutating),
+		celpolicy.GeneratingKind:      asPolicy(celkind.CompileGenerating),
+		celpolicy.DeletingKind:        asPolicy(celkind.CompileDeleting),
+		celpolicy.ImageValidatingKind: asPolicy(celkind.CompileImageValidating),
+		celpolicy.ExceptionKind:       asException(celkind.CompileException),
 	}
 	for _, name := range celpolicy.Kinds() {
 		twin, _ := celpolicy.ClusterWideKind(name)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/api/testfile"
+	"github.com/usher/usher/internal/builtin"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/engine"
 	"github.com/usher/usher/internal/kube"
@@ -47,7 +48,7 @@ type payload struct {
 func (t *test) resolve(paths ...string) []string {
 	var resolved []string
 	for _, path := range paths {
-		if path != "" && !filepath.IsAbs(path) && !strings.Contains(path, "://") {
+		if path != "" && !filepath.IsAbs(path) && !strings.Contains(path, "://") && !strings.HasPrefix(path, builtin.Prefix) {
 			path = filepath.Join(t.folder, path)
 		}
 		if path != "" && !slices.Contains(resolved, path) {
@@ -77,6 +78,7 @@ func (t *test) load() error {
 }
 
 func (t *test) loadPolicies() error {
+	t.loader.Providers = []manifest.Provider{builtin.Provider{}}
 	documents, err := t.loader.Load(t.resolve(t.spec.Policies...)...)
 	if err != nil {
 		return err
@@ -135,6 +137,8 @@ func (t *test) loadCluster() error {
 	objects := lookup.NewObjects(slices.Concat(t.objects, others, documents)...)
 	if objects.Complete = len(t.spec.ClusterResources) > 0; objects.Complete {
 		t.world.Namespaces = offline.NamespacesIn(context.Background(), objects)
+	} else {
+		t.world.ForCEL = offline.Context{Objects: lookup.NewObjects(slices.Concat(others, documents)...)}
 	}
 	globals, err := offline.ReadGlobals(&t.loader, t.spec.GlobalContextEntries, t.resolve)
 	sources := t.Sources

@@ -30,7 +30,7 @@ const namespacedPrefix = "Namespaced"
 
 // Kinds lists the kinds that this package declares.
 func Kinds() []string {
-	kinds := []string{ValidatingKind, MutatingKind, GeneratingKind, DeletingKind}
+	kinds := []string{ValidatingKind, MutatingKind, GeneratingKind, DeletingKind, ImageValidatingKind}
 	for _, kind := range slices.Clone(kinds) {
 		kinds = append(kinds, namespacedPrefix+kind)
 	}

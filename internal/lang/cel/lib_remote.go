@@ -3,6 +3,7 @@ package cel
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -86,7 +87,14 @@ func getGlobal(r *receiver, args arguments) (ref.Val, error) {
 		return nil, fmt.Errorf("failed to get global reference: the global context is %w", lookup.ErrUnavailable)
 	}
 	data, err := r.scope.fetch(func(ctx context.Context) (*value.Value, error) {
-		return globals.Get(ctx, args.text(0), args.text(1))
+		data, err := globals.Get(ctx, args.text(0), args.text(1))
+		if errors.Is(err, lookup.ErrNotFound) {
+			// A missing entry is null, unlike a missing projection.
+			if _, err := globals.Get(ctx, args.text(0), ""); errors.Is(err, lookup.ErrNotFound) {
+				return nil, nil
+			}
+		}
+		return data, err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("failed to get global reference: %w", err)

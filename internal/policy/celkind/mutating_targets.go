@@ -172,7 +172,7 @@ func list(e *rule.Evaluation, collections []lookup.Query, constraints *match.Con
 	defer cancel()
 	for _, in := range collections {
 		objects, err := e.Sources.Cluster.List(ctx, lookup.Query{Resource: in.Resource, Namespace: e.Policy.Namespace, Selector: constraints.ObjectSelector()})
-		if err != nil {
+		if err != nil && (e.Mode != rule.Offline || !errors.Is(err, lookup.ErrUnavailable)) {
 			return nil, err
 		}
 		for _, object := range objects {
