@@ -25,3 +25,5 @@ tools:
 
 bench:
 	go test -run '^$$' -bench . -benchmem ./...
+
+-include cluster-tests.mk

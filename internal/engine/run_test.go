@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// scripted is a rule that does what its test says.
+type scripted struct {
+	info     rule.Info
+	kind     string
+	evaluate func(*rule.Evaluation)
+}
+
+func (s *scripted) Info() *rule.Info             { return &s.info }
+func (s *scripted) Covers(route kube.Route) bool { return route.Kind.Kind == s.kind }
+func (s *scripted) Evaluate(e *rule.Evaluation)  { s.evaluate(e) }
+
+func validating(kind string, evaluate func(*rule.Evaluation)) *rule.Policy {
+	return &rule.Policy{Admission: true, Rules: []rule.Rule{&scripted{rule.Info{Phase: result.Validate}, kind, evaluate}}}
+}
+
+func passing(e *rule.Evaluation) { e.Report(result.Result{Outcome: result.Pass}) }
+
+func podRequest() *kube.Request {
+	return kube.NewRequest(kube.Create, value.Map().With("apiVersion", value.String("v1")).With("kind", value.String("Pod")))
+}
+
+func TestPanicIsThatRulesError(t *testing.T) {
+	policies := New([]*rule.Policy{validating("Pod", func(*rule.Evaluation) { panic("broken") }), validating("Pod", passing)}, nil)
+	results := policies.Start(t.Context(), podRequest(), &Options{}).Phase(result.Validate)
+	if len(results) != 2 || results[0].Outcome != result.Error || !results[0].Enforced || results[1].Outcome != result.Pass {
+		t.Errorf("got %+v, want an enforced error and then a pass", results)
+	}
+}
+
+func TestIndexLeavesOutOtherKindsAndNamespaces(t *testing.T) {
+	elsewhere := validating("Pod", passing)
+	elsewhere.Namespace = "depot"
+	policies := New([]*rule.Policy{validating("Service", passing), elsewhere, validating("Pod", passing)}, nil)
+	for namespace, want := range map[string]int{"shop": 1, "depot": 2, "": 1} {
+		request := podRequest()
+		request.Namespace = namespace
+		if got := policies.Start(t.Context(), request, &Options{}).Phase(result.Validate); len(got) != want {
+			t.Errorf("in %q: %d results, want %d", namespace, len(got), want)
+		}
+	}
+}
+
+func TestEachPolicyHasItsOwnBudget(t *testing.T) {
+	spending := func(steps int) *rule.Policy {
+		return validating("Pod", func(e *rule.Evaluation) {
+			if err := e.Budget.Step(steps); err != nil {
+				e.Report(rule.Failure("spending", err))
+			}
+		})
+	}
+	options := &Options{Limits: budget.Limits{Steps: 10, Time: time.Minute}}
+	results := New([]*rule.Policy{spending(11), spending(8), spending(8)}, nil).Start(t.Context(), podRequest(), options).Phase(result.Validate)
+	if len(results) != 1 || !errors.Is(results[0].Err, budget.ErrExceeded) {
+		t.Errorf("got %+v, want only the first policy to run out", results)
+	}
+}

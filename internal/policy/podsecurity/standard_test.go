@@ -1,0 +1,94 @@
+package podsecurity
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	psaapi "k8s.io/pod-security-admission/api"
+	psapolicy "k8s.io/pod-security-admission/policy"
+
+	"github.com/usher/usher/internal/match"
+	"github.com/usher/usher/internal/value"
+)
+
+var (
+	podSettings = []string{
+		`{"hostNetwork": true}`, `{"hostPID": true}`, `{"hostUsers": false}`, `{"os": {"name": "windows"}}`,
+		`{"securityContext": {"runAsNonRoot": true}}`, `{"securityContext": {"runAsNonRoot": false}}`, `{"securityContext": {"runAsUser": 0}}`,
+		`{"securityContext": {"seccompProfile": {"type": "RuntimeDefault"}}}`, `{"securityContext": {"seccompProfile": {"type": "Unconfined"}}}`,
+		`{"securityContext": {"sysctls": [{"name": "kernel.shm_rmid_forced"}, {"name": "kernel.msgmax"}]}}`,
+		`{"securityContext": {"seLinuxOptions": {"type": "spc_t"}}}`, `{"securityContext": {"appArmorProfile": {"type": "Unconfined"}}}`,
+		`{"volumes": [{"name": "a", "emptyDir": {}}, {"name": "b", "hostPath": {"path": "/"}}]}`, `{"volumes": [{"name": "a", "nfs": {}}]}`,
+	}
+	containerSettings = []string{
+		`{"securityContext": {"privileged": true}}`, `{"securityContext": {"allowPrivilegeEscalation": false}}`,
+		`{"securityContext": {"capabilities": {"drop": ["ALL"]}}}`, `{"securityContext": {"capabilities": {"add": ["CHOWN", "SYS_ADMIN"]}}}`,
+		`{"securityContext": {"runAsNonRoot": true}}`, `{"securityContext": {"runAsNonRoot": false}}`, `{"securityContext": {"procMount": "Unmasked"}}`,
+		`{"securityContext": {"seccompProfile": {"type": "Localhost"}}}`, `{"securityContext": {"seLinuxOptions": {"user": "root"}}}`,
+		`{"securityContext": {"windowsOptions": {"hostProcess": true}}}`, `{"ports": [{"containerPort": 80}, {"hostPort": 80}]}`,
+		`{"livenessProbe": {"httpGet": {"host": "example.test", "port": 80}}}`,
+	}
+)
+
+func withSome(t *testing.T, random *rand.Rand, base string, settings []string) *value.Value {
+	t.Helper()
+	var merged *value.Value
+	for i, text := range append([]string{base}, settings...) {
+		setting, err := value.ParseJSON(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if i == 0 || random.IntN(5) == 0 {
+			merged = merged.Overlaid(setting)
+		}
+	}
+	return merged
+}
+
+// Kubernetes' evaluator is the oracle for the verdict, and every offence must be one that an exclusion can name.
+func TestOffencesAgreeWithKubernetes(t *testing.T) {
+	evaluator, err := psapolicy.NewEvaluator(psapolicy.DefaultChecks(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var everything []Exclusion
+	for _, one := range controls() {
+		everything = append(everything, Exclusion{control: one.name}, Exclusion{control: one.name, images: match.CompileGlobs([]string{"*"})})
+	}
+	random, refused := rand.New(rand.NewPCG(1, 2)), 0
+	for range 400 {
+		spec := withSome(t, random, "{}", podSettings)
+		for _, list := range []string{"containers", "initContainers"} {
+			spec = spec.With(list, value.List(withSome(t, random, `{"name": "`+list+`", "image": "app"}`, containerSettings)))
+		}
+		pod := value.Map().With("kind", value.String("Pod")).With("spec", spec)
+		level := []psaapi.Level{psaapi.LevelBaseline, psaapi.LevelRestricted}[random.IntN(2)]
+		standard, _ := NewStandard(string(level), "latest")
+		offences, err := standard.Offences(pod)
+		if err != nil {
+			t.Fatal(err)
+		}
+		typed, _ := decodePod(pod)
+		verdicts := evaluator.EvaluatePod(psaapi.LevelVersion{Level: level, Version: psaapi.LatestVersion()}, &typed.ObjectMeta, &typed.Spec)
+		if allowed := psapolicy.AggregateCheckResults(verdicts).Allowed; allowed != (len(offences) == 0) {
+			t.Fatalf("%s at %s: Kubernetes allows it: %t, but the offences are %s", pod, level, allowed, offences)
+		}
+		if len(offences) > 0 {
+			refused++
+		}
+		if left := offences.Without(everything); len(left) > 0 {
+			t.Fatalf("%s at %s: no field found for %s", pod, level, left)
+		}
+	}
+	if refused == 0 || refused == 400 {
+		t.Errorf("%d of 400 pods were refused, so one side went untested", refused)
+	}
+}
+
+func TestEveryCheckHasAControl(t *testing.T) {
+	for _, one := range psapolicy.DefaultChecks() {
+		if controlOf(string(one.ID)).name == "" {
+			t.Errorf("no control has the check %s", one.ID)
+		}
+	}
+}
