@@ -1,6 +1,7 @@
 package podcheck
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,7 +83,8 @@ func CheckCapabilityName(name *value.Value) *diag.Error {
 }
 
 // UnknownCapabilities checks the names in a constraint's three lists.
-func UnknownCapabilities(rules *value.Value) (unknown []*diag.Error) {
+func UnknownCapabilities(constraint *value.Value) (unknown []*diag.Error) {
+	rules := cmp.Or(constraint.Get("spec"), constraint) // an SCC has no spec
 	for _, list := range [...]string{"allowedCapabilities", "defaultAddCapabilities", "requiredDropCapabilities"} {
 		for _, name := range rules.Get(list).Items() {
 			if fault := CheckCapabilityName(name); fault != nil {

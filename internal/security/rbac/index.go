@@ -2,6 +2,7 @@ package rbac
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -29,6 +30,21 @@ type Grant struct {
 
 // Covers reports whether the grant is for the named constraint.
 func (g *Grant) Covers(name string) bool { return len(g.Names) == 0 || slices.Contains(g.Names, name) }
+
+// String says who holds the grant, and through what.
+func (g *Grant) String() string {
+	switch {
+	case g.Through.Kind == "":
+		return g.Subject.String() + " may do anything"
+	case g.Role.Kind == "":
+		return "it lists " + g.Subject.String()
+	}
+	text := fmt.Sprintf("%s has %s, rule %d, through %s", g.Subject, g.Role, g.Rule+1, g.Through)
+	if len(g.Names) == 0 {
+		text += ", for every constraint"
+	}
+	return text
+}
 
 // Covering picks the grants for the named constraint.
 func Covering(grants []Grant, name string) (covering []Grant) {
@@ -159,18 +175,7 @@ func SubjectsOf(users []User) (subjects []Subject) {
 // Grants lists every rule that lets one of the users use constraints in a namespace.
 func (x *Index) Grants(users []User, namespace string, resource Resource) (grants []Grant) {
 	x.eachBinding(users, namespace, func(subject Subject, binding *Binding) {
-		rules, isAggregated := x.gathered[binding.role]
-		if role := x.role(binding.role); role != nil && !isAggregated {
-			rules = role.rules
-		}
-		for i := range rules {
-			if rule := &rules[i]; rule.covers(resource) {
-				grants = append(grants, Grant{
-					Subject: subject, Through: binding.ref, Position: binding.position,
-					Role: rule.role, Rule: rule.index, RulePosition: rule.position, Names: rule.ResourceNames,
-				})
-			}
-		}
+		grants = x.appendGrants(grants, subject, binding, resource)
 	})
 	superuser := Subject{Name: Masters, IsGroup: true}
 	if slices.ContainsFunc(users, func(user User) bool { return slices.Contains(user.Groups, Masters) }) &&
@@ -188,4 +193,48 @@ func (x *Index) Dangling(users []User, namespace string) (dangling []Grant) {
 		}
 	})
 	return dangling
+}
+
+// RolesOf lists the roles that are bound to a user in a namespace.
+func (x *Index) RolesOf(user User, namespace string) (roles []kube.Ref) {
+	x.eachBinding([]User{user}, namespace, func(_ Subject, binding *Binding) {
+		if !slices.Contains(roles, binding.role) {
+			roles = append(roles, binding.role)
+		}
+	})
+	return roles
+}
+
+// Holders lists, for any user, each binding's grant that names the constraint. Grants of every
+// constraint are left out.
+func (x *Index) Holders(resource Resource, constraint string) (grants []Grant) {
+	for layer := x; layer != nil; layer = layer.base {
+		for _, binding := range layer.bindings {
+			if !x.isCurrent(binding) {
+				continue
+			}
+			for _, subject := range binding.subjects {
+				grants = x.appendGrants(grants, subject, binding, resource)
+			}
+		}
+	}
+	grants = slices.DeleteFunc(grants, func(grant Grant) bool { return !slices.Contains(grant.Names, constraint) })
+	slices.SortStableFunc(grants, func(a, b Grant) int { return cmp.Compare(a.Through.Key(), b.Through.Key()) })
+	return grants
+}
+
+func (x *Index) appendGrants(grants []Grant, subject Subject, binding *Binding, resource Resource) []Grant {
+	rules, isAggregated := x.gathered[binding.role]
+	if role := x.role(binding.role); role != nil && !isAggregated {
+		rules = role.rules
+	}
+	for i := range rules {
+		if rule := &rules[i]; rule.covers(resource) {
+			grants = append(grants, Grant{
+				Subject: subject, Through: binding.ref, Position: binding.position,
+				Role: rule.role, Rule: rule.index, RulePosition: rule.position, Names: rule.ResourceNames,
+			})
+		}
+	}
+	return grants
 }

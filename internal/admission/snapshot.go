@@ -1,0 +1,45 @@
+package admission
+
+import (
+	"github.com/usher/usher/internal/security/podcheck"
+	"github.com/usher/usher/internal/value"
+)
+
+const (
+	snapshotAPIVersion = "usher.dev/v1"
+	snapshotKind       = "Snapshot"
+)
+
+// Snapshot is the header in which a snapshot says what it was taken from, and what it lacks.
+type Snapshot struct {
+	KubernetesVersion string
+	OpenShift         bool
+	Unseen            []string // what the account was not allowed to read
+	Webhooks          []string // the admission webhooks that see pods, which usher cannot call
+}
+
+// IsSnapshotHeader recognises a header among documents.
+func IsSnapshotHeader(document *value.Value) bool {
+	return document.Get("kind").Text() == snapshotKind && document.Get("apiVersion").Text() == snapshotAPIVersion
+}
+
+// SnapshotOf reads a header.
+func SnapshotOf(header *value.Value) Snapshot {
+	return Snapshot{
+		KubernetesVersion: header.Get("kubernetesVersion").Text(), OpenShift: header.Get("openShift").Bool(),
+		Unseen: podcheck.Texts(header.Get("unseen")), Webhooks: podcheck.Texts(header.Get("webhooks")),
+	}
+}
+
+// Document is the header as a snapshot holds it.
+func (s Snapshot) Document() *value.Value {
+	return value.Map(
+		value.Field{Key: "apiVersion", Value: value.String(snapshotAPIVersion)},
+		value.Field{Key: "kind", Value: value.String(snapshotKind)},
+		value.Field{Key: "metadata", Value: value.Map(value.Field{Key: "name", Value: value.String("cluster")})},
+		value.Field{Key: "kubernetesVersion", Value: value.String(s.KubernetesVersion)},
+		value.Field{Key: "openShift", Value: value.Bool(s.OpenShift)},
+		value.Field{Key: "unseen", Value: value.Strings(s.Unseen...)},
+		value.Field{Key: "webhooks", Value: value.Strings(s.Webhooks...)},
+	)
+}
