@@ -1,0 +1,169 @@
+// Package impact finds the workloads whose pods will come out differently after a change, and
+// those that already would.
+package impact
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/security/podcheck"
+	"github.com/usher/usher/internal/value"
+)
+
+// Change is a workload whose outcome differs.
+type Change struct {
+	Before, After *diagnose.Explanation
+	// Settings lists how the security settings of the admitted pod differ.
+	Settings []diagnose.Difference
+	// Findings says what changes, followed by what is newly wrong afterwards.
+	Findings []finding.Finding
+}
+
+// Failed reports whether the workload loses admission, or is newly certain to fail.
+func (c *Change) Failed() bool { return finding.AnyError(c.Findings) }
+
+// Workloads lists those of a state that nothing else in it makes: a Deployment stands for its
+// ReplicaSets and Pods. Pods that have finished are left out.
+func Workloads(state *admission.State) (workloads []admission.Workload) {
+	for _, object := range state.Objects() {
+		workload, isWorkload := admission.AsWorkload(object.Value, "")
+		if !isWorkload || hasFinished(workload) {
+			continue
+		}
+		if _, isOwned := diagnose.OwnerOf(state, workload); !isOwned {
+			workloads = append(workloads, workload)
+		}
+	}
+	return workloads
+}
+
+func hasFinished(workload admission.Workload) bool {
+	phase := workload.Document.At("status", "phase").Text()
+	return workload.Kind == "Pod" && (phase == "Succeeded" || phase == "Failed")
+}
+
+// Comparison holds a cluster before and after a change.
+type Comparison struct {
+	Before, After *diagnose.Explainer
+}
+
+// Compare is the change in one workload, or nil if it has none. Where the change replaces or
+// removes the workload itself, that counts too.
+func (c Comparison) Compare(ctx context.Context, workload admission.Workload) *Change {
+	replaced := c.After.State.Find(workload.Key)
+	if replaced.Value == nil && c.Before.State.Find(workload.Key).Value != nil {
+		return nil
+	}
+	before := c.Before.Admit(ctx, workload)
+	if replaced.Origin == admission.Proposed {
+		workload = workload.WithDocument(replaced.Value)
+	}
+	after := c.After.Admit(ctx, workload)
+	settings := Settings(before, after)
+	if before.Allowed() == after.Allowed() && before.Constraint() == after.Constraint() && len(settings) == 0 {
+		return nil
+	}
+	return describe(ctx, c.After, &Change{Before: c.Before.Diagnose(ctx, before), After: c.After.Diagnose(ctx, after), Settings: settings})
+}
+
+// Settings lists how the security settings of two admitted pods differ.
+func Settings(before, after *admission.Decision) []diagnose.Difference {
+	if !before.Allowed() || !after.Allowed() {
+		return nil
+	}
+	return diagnose.Differences(securityOf(before.Pod), securityOf(after.Pod))
+}
+
+// securityOf reduces a pod to its security settings.
+func securityOf(pod *value.Value) *value.Value {
+	keep := func(object *value.Value, keys ...string) *value.Value {
+		return object.Rebuilt(func(key string, child *value.Value) *value.Value {
+			if slices.Contains(keys, key) {
+				return child
+			}
+			return nil
+		})
+	}
+	spec := keep(pod.Get("spec"), "securityContext", "initContainers", "containers", "hostNetwork", "hostPID", "hostIPC", "hostUsers", "runtimeClassName")
+	reduced := podcheck.WithContainers(value.Map(value.Field{Key: "spec", Value: spec}), func(container *podcheck.Container) {
+		container.Spec = keep(container.Spec, "name", "securityContext")
+	})
+	for container := range podcheck.Containers(pod) {
+		if key := podcheck.AppArmorPrefix + container.Name(); container.Own("appArmorProfile") == nil {
+			reduced = podcheck.Annotated(reduced, key, podcheck.Annotation(pod, key))
+		}
+	}
+	return reduced
+}
+
+const atRestart = "Running pods keep what they have: this strikes only when a pod is next created, at a restart, rollout or eviction"
+
+func describe(ctx context.Context, after *diagnose.Explainer, change *Change) *Change {
+	was, is := change.Before, change.After
+	headline := finding.Finding{Location: finding.At(is.Workload.Document.Position())}
+	if was.Constraint() != is.Constraint() && was.Allowed() && is.RefusedBy != admission.Policies && is.RefusedBy != admission.PodSecurity {
+		headline.Evidence = diagnose.WhyChanged(was.Constraint(), is.Decision)
+	}
+	switch {
+	case !was.Allowed():
+		headline.ID, headline.Severity = finding.AdmissionGained, finding.Info
+		headline.Message = "It was refused, and will be admitted: " + is.Cause
+	case !is.Allowed():
+		headline.ID, headline.Severity = finding.AdmissionLost, finding.Error
+		headline.Message = "Its pods will be refused: " + is.Cause + ". " + atRestart
+	case was.Constraint() != is.Constraint():
+		headline.ID, headline.Severity = finding.ConstraintChanged, finding.Warning
+		headline.Subjects = slices.DeleteFunc([]string{was.Constraint(), is.Constraint()}, func(name string) bool { return name == "" })
+		headline.Message = fmt.Sprintf("Its pods will move from %s to %s. %s", ConstraintOf(was), ConstraintOf(is), atRestart)
+		headline.Fixes = prevention(ctx, after, change)
+	default:
+		headline.ID, headline.Severity = finding.ContextChanged, finding.Warning
+		headline.Message = "Its pods will get a different security context. " + atRestart
+		headline.Fixes = prevention(ctx, after, change)
+	}
+	var fresh []finding.Finding
+	for _, found := range is.Findings {
+		if found.ID == finding.AdmissionRefused {
+			headline.Location, headline.Fixes = found.Location, found.Fixes
+		} else if found.Severity != finding.Info && found.ID != finding.ConstraintChanged && !slices.ContainsFunc(was.Findings, isLike(found)) {
+			fresh = append(fresh, found)
+		}
+	}
+	change.Findings = append([]finding.Finding{headline}, fresh...)
+	return change
+}
+
+// ConstraintOf names what admits a pod, for messages.
+func ConstraintOf(explained *diagnose.Explanation) string {
+	if name := explained.Constraint(); name != "" {
+		return name
+	}
+	return "no constraint"
+}
+
+func isLike(found finding.Finding) func(finding.Finding) bool {
+	return func(old finding.Finding) bool {
+		return old.ID == found.ID && old.Container == found.Container && finding.Worse(old.Severity, found.Severity) == old.Severity &&
+			!slices.ContainsFunc(found.Subjects, func(subject string) bool { return !slices.Contains(old.Subjects, subject) })
+	}
+}
+
+// UpgradeNotes says what an upgrade does to a cluster as a whole.
+func UpgradeNotes(before, after *admission.State) (notes []finding.Finding) {
+	if from, to := before.Platform, after.Platform; from.OpenShift && !from.Since(11) && to.Since(11) {
+		notes = append(notes, diagnose.Assumption("The upgraded cluster keeps restricted open to every authenticated user, as a new %s does not; "+
+			"explain --platform %[1]s shows what a new one does", to))
+	}
+	if before.Plugin() != nil && after.Plugin() == nil && !before.Platform.OpenShift {
+		notes = append(notes, finding.Finding{
+			ID: finding.ConstraintChanged, Severity: finding.Warning,
+			Message: "PodSecurityPolicy is gone from Kubernetes 1.25. Nothing fills in a pod's security context after that, " +
+				"and a namespace without Pod Security labels admits any pod",
+		})
+	}
+	return notes
+}

@@ -1,0 +1,184 @@
+package remedy
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/lang/patch"
+	"github.com/usher/usher/internal/security/podcheck"
+	"github.com/usher/usher/internal/security/scc"
+	"github.com/usher/usher/internal/value"
+)
+
+const (
+	mostTargets = 4
+	mostEdits   = 2
+)
+
+// Edits lists the edits of the manifest that get it in under what its account already has, the smallest first.
+func (f Finder) Edits(ctx context.Context, refused *admission.Decision) []Remedy {
+	original, start := refused.Workload, refused
+	if respelt, mended := f.Respell(ctx, refused); mended {
+		return []Remedy{respelt}
+	}
+	if unpinned := withPin(original, ""); refused.RefusedBy == admission.Constraints && unpinned.Document != original.Document && len(targets(refused)) == 0 {
+		start = f.admit(ctx, unpinned, nil, false)
+	}
+	if start.RefusedBy == admission.Validation { // no constraint may have been tried yet
+		start = f.cure(ctx, start, "")
+	}
+	names := targets(start)
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	var found []Remedy
+	for _, target := range names {
+		if outcome := f.cure(ctx, start, target); outcome.Allowed() {
+			operations := patch.Diff(original.Document, outcome.Workload.Document)
+			found = append(found, Remedy{finding.Fix{Summary: editSummary(outcome, operations), Patch: operations}, outcome})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Remedy) int { return cmp.Compare(weight(a.Patch), weight(b.Patch)) })
+	var kept []Remedy
+	for _, remedy := range found {
+		if len(kept) < mostEdits && !slices.ContainsFunc(kept, func(smaller Remedy) bool { return includes(remedy.Patch, smaller.Patch) }) {
+			kept = append(kept, remedy)
+		}
+	}
+	return kept
+}
+
+// targets names the usable constraints that the pod comes closest to.
+func targets(decision *admission.Decision) (names []string) {
+	tried := slices.DeleteFunc(slices.Clone(decision.Selection.Candidates), func(c podcheck.Candidate) bool { return !c.Tried || !c.Usable() })
+	slices.SortStableFunc(tried, func(a, b podcheck.Candidate) int { return cmp.Compare(len(a.Violations), len(b.Violations)) })
+	for _, candidate := range tried[:min(len(tried), mostTargets)] {
+		names = append(names, candidate.Name)
+	}
+	return names
+}
+
+// cure edits the workload until it is admitted or no edit is left, aiming at the named constraint.
+func (f Finder) cure(ctx context.Context, decision *admission.Decision, target string) *admission.Decision {
+	for range mostRounds {
+		var violations []podcheck.Violation
+		switch candidate := decision.Selection.Candidate(target); {
+		case decision.RefusedBy == admission.Validation:
+			violations = decision.Invalid
+		case decision.RefusedBy == admission.PodSecurity:
+			violations = decision.PodSecurity.Violations
+		case decision.RefusedBy == admission.Constraints && candidate != nil:
+			violations = candidate.Violations
+		}
+		edited := decision.Workload
+		for _, violation := range violations {
+			edited = edited.Edited(decision.Pod, violation.Cure...)
+		}
+		if value.Equal(edited.Document, decision.Workload.Document) {
+			break
+		}
+		decision = f.admit(ctx, edited, nil, false)
+	}
+	return decision
+}
+
+// Respell reports whether all that is wrong is the letter case of capabilities, which runtimes
+// ignore and admission does not.
+func (f Finder) Respell(ctx context.Context, refused *admission.Decision) (Remedy, bool) {
+	respelt := refused.Workload
+	for container := range podcheck.Containers(refused.Submitted) {
+		for _, list := range [...]string{"add", "drop"} {
+			for i, name := range container.Own("capabilities", list).Items() {
+				if upper := strings.ToUpper(name.Text()); upper != name.Text() {
+					respelt = respelt.Edited(refused.Submitted, podcheck.Set(container.ContextPath("capabilities", list).Index(i), value.String(upper)))
+				}
+			}
+		}
+	}
+	if respelt.Document == refused.Workload.Document {
+		return Remedy{}, false
+	}
+	return f.Check(ctx, refused.Workload, finding.Fix{
+		Summary: "Write the capabilities in upper case", Patch: patch.Diff(refused.Workload.Document, respelt.Document),
+	})
+}
+
+// withPin sets the SCC that the pods require, or with "" removes the requirement.
+func withPin(workload admission.Workload, name string) admission.Workload {
+	edit := podcheck.Unset(podcheck.AnnotationPath(scc.RequiredKey))
+	if name != "" {
+		edit = podcheck.Set(edit.Path, value.String(name))
+	}
+	return workload.Edited(nil, edit)
+}
+
+// Pin is the fix that makes a workload's pods require an SCC.
+func Pin(workload admission.Workload, name string) finding.Fix {
+	return finding.Fix{
+		Summary: "Pin the pods to " + name + " with the annotation " + scc.RequiredKey,
+		Patch:   patch.Diff(workload.Document, withPin(workload, name).Document),
+	}
+}
+
+// weight is the size of an edit. Moving into a user namespace is one line, but changes what every ID means.
+func weight(operations []patch.Operation) int {
+	const userNamespace = 100
+	if slices.ContainsFunc(operations, func(o patch.Operation) bool { return strings.HasSuffix(o.Path, "/hostUsers") }) {
+		return len(operations) + userNamespace
+	}
+	return len(operations)
+}
+
+func includes(larger, smaller []patch.Operation) bool {
+	return !slices.ContainsFunc(smaller, func(wanted patch.Operation) bool {
+		return !slices.ContainsFunc(larger, func(o patch.Operation) bool { return strings.HasPrefix(wanted.Path+"/", o.Path+"/") })
+	})
+}
+
+func editSummary(outcome *admission.Decision, operations []patch.Operation) string {
+	var removed, set []string
+	for _, operation := range operations {
+		list := &set
+		if operation.Op == patch.OpRemove {
+			list = &removed
+		}
+		for _, name := range fieldsOf(operation) {
+			if !slices.Contains(*list, name) {
+				*list = append(*list, name)
+			}
+		}
+	}
+	var parts []string
+	if removed != nil {
+		parts = append(parts, "remove "+finding.Series(removed))
+	}
+	if set != nil {
+		parts = append(parts, "set "+finding.Series(set))
+	}
+	summary := "Edit the manifest"
+	if name := outcome.Constraint(); name != "" {
+		summary += " to fit " + name
+	}
+	return summary + ": " + strings.Join(parts, "; ")
+}
+
+// fieldsOf names the settings that an operation touches.
+func fieldsOf(operation patch.Operation) []string {
+	steps := slices.DeleteFunc(strings.Split(operation.Path, "/"), func(step string) bool {
+		_, err := strconv.Atoi(step)
+		return err == nil || step == "-"
+	})
+	switch last := steps[len(steps)-1]; {
+	case last == "securityContext" && operation.Value != nil:
+		return operation.Value.Keys()
+	case last == "add" || last == "drop":
+		return []string{"capabilities." + last}
+	default:
+		return []string{strings.NewReplacer("~1", "/", "~0", "~").Replace(last)}
+	}
+}

@@ -1,0 +1,287 @@
+package explanation
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/diagnose/impact"
+	"github.com/usher/usher/internal/diagnose/volume"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/security/podcheck"
+	"github.com/usher/usher/internal/security/rbac"
+)
+
+// Writer is an output format of explain and impact. Workload and Change render, on any goroutine;
+// Write puts out what they gave.
+type Writer interface {
+	Workload(explained *diagnose.Explanation) ([]byte, error)
+	Change(change *impact.Change) ([]byte, error)
+	Write(item []byte) error
+	Close(summary Summary) error
+}
+
+// Text writes for people.
+type Text struct {
+	Style
+	out     io.Writer
+	started bool
+}
+
+// NewText prepares text output.
+func NewText(out io.Writer, style Style) *Text { return &Text{Style: style, out: out} }
+
+// Write puts out one rendered item.
+func (t *Text) Write(item []byte) error {
+	gap := ""
+	if t.started {
+		gap = "\n"
+	}
+	t.started = true
+	_, err := fmt.Fprintf(t.out, "%s%s", gap, item)
+	return err
+}
+
+// Close writes what concerns the whole run.
+func (t *Text) Close(summary Summary) error {
+	p := &page{Style: t.Style}
+	if summary.Headline != "" {
+		p.line(0, p.Strong, summary.Headline, finding.Location{})
+	}
+	p.notes(0, summary.Findings)
+	if p.Len() == 0 {
+		return nil
+	}
+	return t.Write(p.Bytes())
+}
+
+// notes writes findings that have no workload.
+func (p *page) notes(depth int, findings []finding.Finding) {
+	for _, found := range findings {
+		if found.ID == finding.Assumed {
+			p.line(depth, p.Faint, "Assumed: "+found.Message, finding.Location{})
+		} else {
+			p.finding(depth, found, nil)
+		}
+	}
+}
+
+// Workload renders an explanation: the verdict, the candidates, the changes, the findings and the assumptions.
+func (t *Text) Workload(e *diagnose.Explanation) ([]byte, error) {
+	p := &page{Style: t.Style}
+	p.verdict(e)
+	p.candidates(e)
+	p.obstacles(e)
+	p.policies(e)
+	if differences := diagnose.Differences(e.Submitted, e.Pod); e.Allowed() && len(differences) > 0 {
+		p.heading("Admission changes the pod:")
+		p.diff(2, differences)
+	}
+	p.files(e.Files)
+	if len(e.Warnings) > 0 || p.Verbose && e.Message != "" {
+		p.heading("The API server says:")
+		for _, warning := range e.Warnings {
+			p.line(2, p.Doubtful, "Warning: "+warning, finding.Location{})
+		}
+		if p.Verbose {
+			for line := range strings.Lines(e.Message) {
+				p.say(2, "%s", strings.TrimRight(line, " \n"))
+			}
+		}
+	}
+	var assumed []finding.Finding
+	for _, found := range e.Findings {
+		switch {
+		case found.ID == finding.Assumed:
+			assumed = append(assumed, found)
+		case found.ID == finding.CapabilityCase: // the verdict has said it
+		case found.ID != finding.AdmissionRefused:
+			p.WriteByte('\n')
+			p.finding(1, found, e.Workload.Document)
+		case len(found.Fixes) > 0:
+			p.WriteByte('\n')
+			p.fixes(1, found, e.Workload.Document)
+		}
+	}
+	if assumed != nil {
+		p.WriteByte('\n')
+		p.notes(1, assumed)
+	}
+	return p.Bytes(), nil
+}
+
+func (p *page) verdict(e *diagnose.Explanation) {
+	paint, text := p.Good, "is admitted: "+e.Cause
+	if e.Constraint() != "" {
+		text = "is admitted " + e.Cause
+	}
+	switch {
+	case !e.Allowed():
+		paint, text = p.Bad, "is refused: "+e.Cause
+	case e.Failed() && e.Findings[0].ID == finding.WrongConstraint || e.Failed() && e.Findings[0].ID == finding.SelfGranted:
+		paint, text = p.Bad, text+", which fails --require-constraint"
+	case e.Failed() && e.Constraint() == "":
+		paint, text = p.Bad, fmt.Sprintf("is admitted, but will fail (%s)", e.Findings[0].ID)
+	case e.Failed():
+		paint, text = p.Bad, fmt.Sprintf("%s, but will fail (%s)", text, e.Findings[0].ID)
+	}
+	p.line(0, paint, e.Workload.Key.String()+" "+text, finding.At(e.Workload.Document.Position()))
+	if running := e.Running; running != nil {
+		next := "be refused"
+		if running.Next.Allowed() {
+			next = "get " + impact.ConstraintOf(&diagnose.Explanation{Decision: running.Next})
+		}
+		p.say(1, "It runs under %s; its replacement would %s.", running.Constraint, next)
+	}
+}
+
+func (p *page) candidates(e *diagnose.Explanation) {
+	all := e.Selection.Candidates
+	if len(all) == 0 || len(e.Selection.Faults) > 0 {
+		return
+	}
+	p.heading("Tried in this order, for %s and %s:", rbac.Subject{Name: e.Account.Name}, requesterOf(e))
+	for len(all) > 0 {
+		// A run of candidates with nothing to tell shares one line.
+		first := &all[0]
+		run := slices.IndexFunc(all, func(c podcheck.Candidate) bool { return c.Tried || c.Usable() != first.Usable() })
+		if e.Selection.Winner != nil && !p.Verbose && !slices.ContainsFunc(all, func(c podcheck.Candidate) bool { return c.Tried }) {
+			p.unreached(all)
+			return
+		}
+		if run < 0 {
+			run = len(all)
+		}
+		switch {
+		case run == 0:
+			p.candidate(e, first)
+		case first.Usable():
+			p.line(2, p.Faint, "usable, but not reached: "+p.names(all[:run]), finding.Location{})
+		default:
+			p.line(2, p.Faint, "not granted: "+p.names(all[:run]), finding.Location{})
+		}
+		all = all[max(run, 1):]
+	}
+}
+
+func (p *page) unreached(rest []podcheck.Candidate) {
+	if usable := slices.DeleteFunc(slices.Clone(rest), func(c podcheck.Candidate) bool { return !c.Usable() }); len(usable) > 0 {
+		p.line(2, p.Faint, "usable, but not reached: "+p.names(usable), finding.Location{})
+	}
+}
+
+func (p *page) names(candidates []podcheck.Candidate) string {
+	names := make([]string, len(candidates))
+	for i, candidate := range candidates {
+		names[i] = candidate.Name
+	}
+	if p.Verbose {
+		return strings.Join(names, ", ")
+	}
+	return finding.Series(names)
+}
+
+func requesterOf(e *diagnose.Explanation) string {
+	if namespace, name, isAccount := rbac.SplitServiceAccount(e.Requester.Name); isAccount && namespace == "kube-system" {
+		return "the " + name
+	}
+	if e.Workload.Author == nil {
+		return "an ordinary user"
+	}
+	return e.Requester.Name
+}
+
+func (p *page) candidate(e *diagnose.Explanation, candidate *podcheck.Candidate) {
+	at := finding.At(candidate.Object.Position())
+	switch {
+	case candidate == e.Selection.Winner:
+		p.line(2, p.Good, candidate.Name+" admits it", at)
+	case !candidate.Admits():
+		p.line(2, p.Bad, candidate.Name+" refuses it", at)
+	case e.Selection.Winner != nil && e.Selection.Winner.Pod != e.Submitted:
+		p.line(2, plain, candidate.Name+" would admit it, but comes later", at)
+	default:
+		p.line(2, plain, candidate.Name+" would admit it, but only by changing it", at)
+	}
+	p.reasons(3, diagnose.Reasons(e.Decision, candidate.Violations), 4)
+	fresh := slices.DeleteFunc(slices.Clone(candidate.Grants), func(grant rbac.Grant) bool { return slices.Contains(p.grants, grant.String()) })
+	if len(fresh) == 0 {
+		p.line(3, p.Faint, "granted as above", finding.Location{})
+	}
+	shown := p.limit(len(fresh), 1)
+	for _, grant := range fresh[:shown] {
+		p.grants = append(p.grants, grant.String())
+		p.line(3, p.Faint, "granted: "+grant.String(), finding.At(grant.Position))
+	}
+	p.omitted(3, len(fresh)-shown, "more")
+}
+
+func (p *page) reasons(depth int, reasons []diagnose.Reason, most int) {
+	shown := p.limit(len(reasons), most)
+	for _, reason := range reasons[:shown] {
+		p.line(depth, plain, reason.Text, finding.At(reason.Position))
+	}
+	p.omitted(depth, len(reasons)-shown, "more")
+}
+
+// obstacles lists the reasons for a refusal that no candidate accounts for.
+func (p *page) obstacles(e *diagnose.Explanation) {
+	switch {
+	case e.RefusedBy == admission.Validation:
+		p.heading("The API server finds it invalid:")
+	case e.RefusedBy == admission.PodSecurity:
+		p.heading("Namespace %s enforces Pod Security %s:", e.Workload.Namespace, e.PodSecurity.Standard)
+	case e.RefusedBy == admission.Policies:
+		p.heading("Policies refuse it:")
+	case len(e.Selection.Faults) > 0:
+		p.heading("No constraint can be tried:")
+	default:
+		return
+	}
+	p.reasons(2, diagnose.Obstacles(e.Decision), 12)
+}
+
+// policies lists the rules that changed the pod, or that object without refusing it.
+func (p *page) policies(e *diagnose.Explanation) {
+	var notes []diagnose.Reason
+	for i := range e.Results {
+		found := &e.Results[i]
+		note := diagnose.Reason{Position: found.Policy.Position}
+		switch {
+		case found.Effects != nil && found.Effects.Patched != nil:
+			note.Text = diagnose.RuleName(found) + " changes it"
+		case found.Outcome == result.Pass || found.Outcome == result.Skip || admission.Refuses(found) || admission.IsUndecided(found):
+			continue
+		default:
+			note.Text = diagnose.RuleName(found) + " objects, but is not enforced: " + found.Text()
+		}
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	if notes != nil {
+		p.heading("Policies:")
+		p.reasons(2, notes, 6)
+	}
+}
+
+func (p *page) files(files []volume.File) {
+	if !p.Verbose {
+		files = slices.DeleteFunc(slices.Clone(files), func(file volume.File) bool {
+			return file.Type != volume.Regular || strings.HasPrefix(file.Path, admission.TokenPath)
+		})
+	}
+	if len(files) == 0 {
+		return
+	}
+	p.heading("Files:")
+	shown := p.limit(len(files), 5)
+	for _, file := range files[:shown] {
+		p.say(2, "%s %d:%d  %s (%s)", file.Mode, file.UID, file.GID, file.Path, file.Container)
+	}
+	p.omitted(2, len(files)-shown, "more")
+}
