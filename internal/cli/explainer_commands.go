@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func explainerCommands() []*cobra.Command { return nil }
+func explainerCommands() []*cobra.Command {
+	return []*cobra.Command{newExplainCommand(), newImpactCommand(), newUpgradeCheckCommand(), newSnapshotCommand()}
+}

@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/security/rbac"
+)
+
+type explainFlags struct {
+	stateFlags
+	evidenceFlags
+	user     string
+	groups   []string
+	required []string
+}
+
+func newExplainCommand() *cobra.Command {
+	var f explainFlags
+	command := &cobra.Command{
+		Use:   "explain FILE|KIND/NAME...",
+		Short: "Tell whether workloads get in, under which constraint, and whether they will run",
+		Long: `Explain runs the API server's admission chain on each workload's pod: SCCs or
+PodSecurityPolicies, Pod Security and policies. It says what won, what that changed,
+what will go wrong on the node, and the smallest fix. Objects in the files that are
+no workloads join the state. KIND/NAME names a workload in the state or the cluster.`,
+		Example: `  usher explain deployment.yaml --platform openshift-4.20
+  helm template shop ./chart | usher explain - --platform openshift-4.20 --require-constraint restricted-v2
+  usher explain --cluster deployment/till -n shop`,
+		RunE: f.run,
+	}
+	f.stateFlags.add(command)
+	f.evidenceFlags.add(command)
+	flags := command.Flags()
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` of objects that name none (default: an ordinary project)")
+	flags.StringVar(&f.user, "as", "", "the `user` who applies the workloads (default: an ordinary user)")
+	flags.StringArrayVar(&f.groups, "as-group", nil, "a `group` of that user; the user has exactly those given (default system:authenticated)")
+	flags.StringSliceVar(&f.required, "require-constraint", nil, "fail every workload that another constraint than this `name` admits")
+	return command
+}
+
+func (f *explainFlags) run(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New(`name a file, a folder, "-" or with --cluster a workload such as deployment/NAME`)
+	}
+	if err := oneStdin(args, f.paths, f.logs, []string{f.listing}); err != nil {
+		return err
+	}
+	isTarget := func(arg string) bool { return (f.live || len(f.paths) > 0) && namesWorkload(arg) }
+	known, err := f.load(command, slices.DeleteFunc(slices.Clone(args), isTarget), false)
+	if err != nil {
+		return err
+	}
+	targets, err := f.resolve(known, slices.DeleteFunc(args, func(arg string) bool { return !isTarget(arg) }))
+	if err != nil {
+		return err
+	}
+	workloads := slices.Concat(known.workloads, targets)
+	if len(workloads) == 0 {
+		return noWorkload(known)
+	}
+	author := f.author()
+	for i := range workloads {
+		workloads[i].Author = author
+	}
+	explainer := diagnose.NewExplainer(known.state, known.options())
+	explainer.Required = f.required
+	if err := f.gather(command, known, explainer, workloads, targets); err != nil {
+		return err
+	}
+	return f.explain(command, known, explainer, workloads)
+}
+
+// namesWorkload tells KIND/NAME from a path.
+func namesWorkload(arg string) bool {
+	word, _, hasName := strings.Cut(arg, "/")
+	if _, err := os.Stat(arg); err == nil || !hasName {
+		return false
+	}
+	return slices.ContainsFunc(kube.BuiltIn(), func(resource kube.Resource) bool {
+		_, holdsPod := kube.PodTemplateKeys(resource.Kind)
+		return holdsPod && admission.NamesKind(word, resource.Kind)
+	})
+}
+
+func (f *explainFlags) resolve(known *knownCluster, targets []string) (workloads []admission.Workload, err error) {
+	for _, target := range targets {
+		if kind, name, _ := strings.Cut(target, "/"); !strings.Contains(name, "/") && (f.live || f.namespace != "") {
+			namespace := f.namespace
+			if f.live {
+				namespace = cmp.Or(namespace, known.client.Namespace())
+			}
+			target = kind + "/" + namespace + "/" + name
+		}
+		object, err := known.state.Resolve(target, known.namespace)
+		if err != nil {
+			return nil, errors.Join(err, lackOfPermission(known))
+		}
+		workload, _ := admission.AsWorkload(object.Value, known.namespace)
+		workloads = append(workloads, workload)
+	}
+	return workloads, nil
+}
+
+// lackOfPermission is the likely reason that something is not in the state, or nil.
+func lackOfPermission(known *knownCluster) error {
+	for _, note := range known.notes {
+		if note.ID == finding.PermissionsLacking {
+			return errors.New("the account lacked permission to see " + strings.Join(note.Subjects, ", "))
+		}
+	}
+	return nil
+}
+
+func noWorkload(known *knownCluster) error {
+	fault := diag.Errorf(diag.Position{}, "the input holds no workload: no Pod, and no built-in controller of pods")
+	var custom []string
+	for _, note := range known.notes {
+		if note.ID == finding.UncheckedResource {
+			custom = append(custom, note.Subjects...)
+		}
+	}
+	if custom != nil {
+		fault.Hint = "usher cannot know the pods that an operator makes for " + finding.Series(custom)
+	}
+	return fault
+}
+
+// author is nil for an ordinary user. Without groups, a user is signed in as kubectl's --as would be.
+func (f *explainFlags) author() *rbac.User {
+	if f.user == "" && len(f.groups) == 0 {
+		return nil
+	}
+	author := rbac.User{Name: f.user, Groups: f.groups}
+	switch namespace, name, isAccount := rbac.SplitServiceAccount(f.user); {
+	case f.user == "":
+		author = admission.Workload{}.Applicant()
+		author.Groups = append(author.Groups, f.groups...)
+	case len(f.groups) > 0 || f.user == "system:anonymous":
+	case isAccount:
+		author = rbac.ServiceAccount(namespace, name).SignedIn()
+	default:
+		author = author.SignedIn()
+	}
+	return &author
+}
+
+func (f *explainFlags) explain(command *cobra.Command, known *knownCluster, explainer *diagnose.Explainer, workloads []admission.Workload) error {
+	type answer struct {
+		text            []byte
+		refused, failed bool
+		listed          int
+		err             error
+	}
+	ctx, writer := command.Context(), f.writer(command, "workloads")
+	var admitted, failed, listed int
+	err := diagnose.InOrder(ctx, workloads, func(workload admission.Workload) answer {
+		explained := explainer.Explain(ctx, workload)
+		text, err := writer.Workload(explained)
+		return answer{text, !explained.Allowed(), explained.Failed(), explained.Listed, cmp.Or(err, explained.Exceeded())}
+	}, func(one answer) error {
+		if listed += one.listed; !one.refused {
+			admitted++
+		}
+		if one.failed {
+			failed++
+		}
+		return cmp.Or(writer.Write(one.text), one.err)
+	})
+	if err != nil {
+		return err
+	}
+	if f.listing != "" && listed == 0 && admitted > 0 {
+		return diag.Errorf(diag.InFile(f.listing), "the listing shows none of the workloads' volumes").WithHint("list a mount path with ls -lL")
+	}
+	summary := f.summary(known, len(workloads))
+	if refused := len(workloads) - admitted; len(workloads) > 1 {
+		summary.Headline = fmt.Sprintf("%d workloads on %s: %d admitted, %d refused", len(workloads), known.state.Platform, admitted, refused)
+		if failed > refused {
+			summary.Headline += fmt.Sprintf("; errors in %d of those admitted", failed-refused)
+		}
+	}
+	if err := writer.Close(summary); err != nil || failed == 0 {
+		return err
+	}
+	return exitFindings
+}

@@ -1,0 +1,250 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/cluster/snapshot"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/report"
+	"github.com/usher/usher/internal/report/explanation"
+	"github.com/usher/usher/internal/security/platform"
+	"github.com/usher/usher/internal/value"
+)
+
+// stateFlags say what the explainer's commands know of a cluster, and how they print.
+type stateFlags struct {
+	paths     []string
+	live      bool
+	cluster   clusterFlags
+	platform  platformFlag
+	namespace string
+	format    string
+	verbose   bool
+}
+
+func (f *stateFlags) add(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVar(&f.paths, "state", nil, "a file or folder `path` with the cluster's SCCs, RBAC, namespaces and policies")
+	flags.BoolVar(&f.live, "cluster", false, "read that state from the cluster")
+	f.cluster.add(command)
+	f.platform.add(command, "platform", "the cluster's `release`, such as openshift-4.20 or kubernetes-1.34 (default: detected)")
+	addFormatFlag(command, &f.format, "text", "json")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "leave nothing out of text output")
+}
+
+func (f *stateFlags) style(command *cobra.Command) explanation.Style {
+	return explanation.Style{Palette: report.PaletteFor(command.OutOrStdout()), Verbose: f.verbose}
+}
+
+func (f *stateFlags) writer(command *cobra.Command, listKey string) explanation.Writer {
+	if f.format == "json" {
+		return explanation.NewJSON(command.OutOrStdout(), listKey)
+	}
+	return explanation.NewText(command.OutOrStdout(), f.style(command))
+}
+
+// platformFlag is a flag that names a release. It is nil until it is set.
+type platformFlag struct{ release *platform.Platform }
+
+func (f *platformFlag) Type() string { return "release" }
+
+func (f *platformFlag) String() string {
+	if f.release == nil {
+		return ""
+	}
+	return f.release.String()
+}
+
+func (f *platformFlag) Set(name string) error {
+	release, err := platform.Parse(name)
+	f.release = &release
+	return err
+}
+
+func (f *platformFlag) add(command *cobra.Command, name, usage string) {
+	command.Flags().Var(f, name, usage)
+	// Registering fails only for a flag that is missing or already has a completion.
+	_ = command.RegisterFlagCompletionFunc(name, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return platform.Names(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+// knownCluster is a cluster as the flags describe it, with the user's files applied.
+type knownCluster struct {
+	state     *admission.State
+	detection admission.Detection
+	namespace string               // for what names none
+	workloads []admission.Workload // those in the files
+	notes     []finding.Finding    // what concerns the whole run
+	client    *cluster.Client      // nil without --cluster
+}
+
+func (k *knownCluster) options() (options admission.Options) {
+	if k.client != nil {
+		options.Sources.Cluster = k.client
+	}
+	return options
+}
+
+// load reads the state and the files. With everywhere, a cluster is read beyond the workloads' namespaces.
+func (f *stateFlags) load(command *cobra.Command, files []string, everywhere bool) (*knownCluster, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	shipped, err := loadObjects(command, files)
+	if err != nil {
+		return nil, err
+	}
+	existing, err := loadObjects(command, f.paths)
+	if err != nil {
+		return nil, err
+	}
+	known := &knownCluster{namespace: cmp.Or(f.namespace, admission.OrdinaryNamespace)}
+	if f.live {
+		read, err := f.readCluster(command, known, shipped, everywhere)
+		if err != nil {
+			return nil, err
+		}
+		existing = append(read, existing...)
+	}
+	f.choosePlatform(known, slices.Concat(existing, shipped))
+	if f.live && f.namespace == "" && (known.client.Namespace() != "default" || !known.detection.Platform.OpenShift) {
+		known.namespace = known.client.Namespace()
+	}
+	if err := known.index(existing, shipped); err != nil {
+		return nil, err
+	}
+	for _, warning := range known.state.Warnings {
+		printFaults(command.ErrOrStderr(), "warning", warning)
+	}
+	return known, nil
+}
+
+func (f *stateFlags) check() error {
+	if f.cluster.given() && !f.live {
+		return errors.New("--kubeconfig and --context need --cluster")
+	}
+	if faults := validation.IsDNS1123Label(f.namespace); f.namespace != "" && faults != nil {
+		return fmt.Errorf("%q cannot be a namespace: use lower-case letters, digits and hyphens", f.namespace)
+	}
+	return nil
+}
+
+func (f *stateFlags) readCluster(command *cobra.Command, known *knownCluster, shipped []*value.Value, everywhere bool) (_ []*value.Value, err error) {
+	if known.client, err = f.cluster.connect(); err != nil {
+		return nil, err
+	}
+	var namespaces []string
+	if !everywhere || f.namespace != "" {
+		for _, document := range shipped {
+			if workload, isWorkload := admission.AsWorkload(document, cmp.Or(f.namespace, known.client.Namespace())); isWorkload {
+				namespaces = append(namespaces, workload.Namespace)
+			}
+		}
+		if len(namespaces) == 0 || f.namespace != "" {
+			namespaces = append(namespaces, cmp.Or(f.namespace, known.client.Namespace()))
+		}
+		slices.Sort(namespaces)
+	}
+	return snapshot.Take(command.Context(), known.client, slices.Compact(namespaces))
+}
+
+func (f *stateFlags) choosePlatform(known *knownCluster, documents []*value.Value) {
+	if f.platform.release != nil {
+		known.detection = admission.Detection{Platform: *f.platform.release, Certain: true}
+	} else if known.detection = admission.Detect(documents); !known.detection.Certain {
+		known.notes = append(known.notes, diagnose.Assumption("The platform is %s, because %s; --platform names another", known.detection.Platform, known.detection.Basis))
+	}
+	if release := known.detection.Platform; release.IsNewerThanKnown() {
+		known.notes = append(known.notes, diagnose.Assumption("%s admits pods as the newest release that usher knows does", release))
+	}
+}
+
+func (k *knownCluster) index(existing, shipped []*value.Value) error {
+	release := k.detection.Platform
+	base, err := admission.NewState(release, append(admission.Defaults(release), k.placed(admission.Existing, existing)...))
+	if err != nil {
+		return err
+	}
+	if k.state, err = base.With(k.placed(admission.Shipped, shipped)...); err != nil {
+		return err
+	}
+	for _, document := range shipped {
+		if workload, isWorkload := admission.AsWorkload(document, k.namespace); isWorkload {
+			k.workloads = append(k.workloads, workload)
+		} else if unchecked := diagnose.Unchecked(document); unchecked != nil {
+			k.notes = append(k.notes, *unchecked)
+		}
+	}
+	for _, document := range existing {
+		if admission.IsSnapshotHeader(document) {
+			k.notes = append(k.notes, diagnose.Gaps(admission.SnapshotOf(document))...)
+		}
+	}
+	return nil
+}
+
+func (k *knownCluster) placed(origin admission.Origin, documents []*value.Value) []admission.Object {
+	objects := admission.From(origin, documents...)
+	for i := range objects {
+		objects[i].Value = admission.InNamespace(objects[i].Value, k.namespace)
+	}
+	return objects
+}
+
+// summary is what concerns the whole run. Text output leaves out the state's faults, which went to stderr.
+func (f *stateFlags) summary(known *knownCluster, checked int) explanation.Summary {
+	summary := explanation.Summary{Platform: known.state.Platform, Checked: checked, Findings: slices.Clone(known.notes)}
+	if f.format == "json" {
+		for _, warning := range known.state.Warnings {
+			summary.Findings = append(summary.Findings, diagnose.FromFault(finding.InvalidState, finding.Warning, "", warning))
+		}
+	}
+	finding.Sort(summary.Findings)
+	return summary
+}
+
+// loadObjects reads Kubernetes objects. A document without a kind, such as a chart's values, is passed over with a warning.
+func loadObjects(command *cobra.Command, paths []string) ([]*value.Value, error) {
+	documents, err := newLoader(command).Load(paths...)
+	if err != nil {
+		return nil, err
+	}
+	var faults []error
+	objects := slices.DeleteFunc(documents, func(document *value.Value) bool {
+		if document.Get("kind").IsNull() && document.Get("apiVersion").IsNull() {
+			printFaults(command.ErrOrStderr(), "warning", diag.Errorf(document.Position(), "this is no Kubernetes object, so it is passed over"))
+			return true
+		}
+		if err := admission.CheckKind(document); err != nil {
+			faults = append(faults, err)
+		}
+		return false
+	})
+	return objects, errors.Join(faults...)
+}
+
+// oneStdin refuses to read standard input twice, which would leave the second reader empty.
+func oneStdin(paths ...[]string) error {
+	if all := slices.Concat(paths...); len(all)-len(slices.DeleteFunc(all, func(path string) bool { return path == "-" })) > 1 {
+		return errors.New(`only one input can be "-"`)
+	}
+	return nil
+}
+
+func countOf(number int, noun string) string {
+	if number == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", number, noun)
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/diagnose/impact"
+	"github.com/usher/usher/internal/report/explanation"
+)
+
+type impactFlags struct {
+	stateFlags
+	added, removed []string
+	to             platformFlag
+}
+
+func newImpactCommand() *cobra.Command {
+	var f impactFlags
+	command := &cobra.Command{
+		Use:   "impact [FILE...]",
+		Short: "Tell which workloads a change or an upgrade will break",
+		Long: `Impact admits every workload in the files and the state before and after a change,
+and shows those that change constraint, lose admission or get another security context.
+With no change named, it compares each running pod with the pod that would replace it.`,
+		Example: `  usher impact --state snapshot.yaml --add operator-scc.yaml
+  usher impact --cluster --remove clusterrolebinding/legacy-anyuid
+  usher impact --state snapshot.yaml --to kubernetes-1.25`,
+		RunE: f.run,
+	}
+	f.add(command)
+	flags := command.Flags()
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` of objects that name none; with --cluster, the only one to read")
+	flags.StringArrayVar(&f.added, "add", nil, "a file or folder `path` with objects to add or replace")
+	flags.StringArrayVar(&f.removed, "remove", nil, "an object to remove, as `KIND/[NAMESPACE/]NAME`")
+	f.to.add(command, "to", "the `release` to upgrade to")
+	return command
+}
+
+func (f *impactFlags) run(command *cobra.Command, files []string) error {
+	if len(files)+len(f.paths) == 0 && !f.live {
+		return errors.New("give the cluster's state with --state or --cluster")
+	}
+	if err := oneStdin(files, f.paths, f.added); err != nil {
+		return err
+	}
+	known, err := f.load(command, files, true)
+	if err != nil {
+		return err
+	}
+	change, err := f.change(command, known)
+	if err != nil {
+		return err
+	}
+	before := diagnose.NewExplainer(known.state, known.options())
+	if change.IsEmpty() {
+		return f.reportWaiting(command, known, before)
+	}
+	after, err := known.state.After(change)
+	if err != nil {
+		return err
+	}
+	for _, warning := range after.Warnings {
+		if !slices.ContainsFunc(known.state.Warnings, func(old *diag.Error) bool { return old.Position == warning.Position }) {
+			printFaults(command.ErrOrStderr(), "warning", warning)
+		}
+	}
+	workloads := workloadsAtStake(known)
+	if len(workloads) == 0 {
+		return errors.Join(errors.New("neither the files nor the state hold a workload"), lackOfPermission(known))
+	}
+	known.notes = append(known.notes, impact.UpgradeNotes(known.state, after)...)
+	summary := f.summary(known, len(workloads))
+	summary.To = change.To
+	comparison := impact.Comparison{Before: before, After: diagnose.NewExplainer(after, known.options())}
+	return reportChanges(command, f.writer(command, "changes"), summary, workloads, func(workload admission.Workload) *impact.Change {
+		return comparison.Compare(command.Context(), workload)
+	})
+}
+
+// workloadsAtStake lists the files' workloads, and then the state's.
+func workloadsAtStake(known *knownCluster) []admission.Workload {
+	given := slices.DeleteFunc(slices.Clone(known.workloads), func(workload admission.Workload) bool {
+		_, isOwned := diagnose.OwnerOf(known.state, workload)
+		return isOwned
+	})
+	return append(given, slices.DeleteFunc(impact.Workloads(known.state), func(workload admission.Workload) bool {
+		return known.state.Find(workload.Key).Origin == admission.Shipped
+	})...)
+}
+
+func (f *impactFlags) change(command *cobra.Command, known *knownCluster) (admission.Change, error) {
+	change := admission.Change{To: f.to.release}
+	if from := known.state.Platform; change.To != nil && change.To.OpenShift == from.OpenShift && change.To.Kubernetes() < from.Kubernetes() {
+		return change, fmt.Errorf("--to %s is older than the cluster's release, %s; --platform says which that is", change.To, from)
+	}
+	for _, target := range f.removed {
+		object, err := known.state.Resolve(target, known.namespace)
+		if err != nil {
+			return change, fmt.Errorf("--remove: %w", err)
+		}
+		change.Remove = append(change.Remove, admission.KeyOf(object.Value))
+	}
+	added, err := loadObjects(command, f.added)
+	if err == nil && len(f.added) > 0 && len(added) == 0 {
+		err = errors.New("--add holds no object")
+	}
+	change.Add = known.placed(admission.Proposed, added)
+	return change, err
+}
+
+func (f *impactFlags) reportWaiting(command *cobra.Command, known *knownCluster, explainer *diagnose.Explainer) error {
+	pods, orphans := impact.RunningPods(explainer)
+	if orphans > 0 {
+		known.notes = append(known.notes, finding.Finding{
+			ID: finding.Inconclusive, Severity: finding.Info,
+			Message: "Not compared: " + countOf(orphans, "running pod") + " whose owner is not in the state",
+		})
+	}
+	if len(pods) == 0 {
+		known.notes = append(known.notes, finding.Finding{
+			ID: finding.Inconclusive, Severity: finding.Warning,
+			Message: "Nothing to compare: the state has no running pod with a recorded constraint and a known owner. --add, --remove and --to name a change",
+		})
+	}
+	return reportChanges(command, f.writer(command, "changes"), f.summary(known, len(pods)), pods, func(pod impact.RunningPod) *impact.Change {
+		return impact.Waiting(command.Context(), explainer, pod)
+	})
+}
+
+func reportChanges[Item any](command *cobra.Command, writer explanation.Writer, summary explanation.Summary, items []Item, compare func(Item) *impact.Change) error {
+	type answer struct {
+		text   []byte // nil when nothing changes
+		failed bool
+		err    error
+	}
+	var changed, failed int
+	err := diagnose.InOrder(command.Context(), items, func(item Item) answer {
+		change := compare(item)
+		if change == nil {
+			return answer{}
+		}
+		text, err := writer.Change(change)
+		return answer{text, change.Failed(), cmp.Or(err, change.After.Exceeded())}
+	}, func(one answer) error {
+		if one.text == nil {
+			return one.err
+		}
+		if changed++; one.failed {
+			failed++
+		}
+		return cmp.Or(writer.Write(one.text), one.err)
+	})
+	if err != nil {
+		return err
+	}
+	summary.Headline = fmt.Sprintf("%s checked: %d will change, %d will break", countOf(len(items), "workload"), changed, failed)
+	if err := writer.Close(summary); err != nil || failed == 0 {
+		return err
+	}
+	return exitFindings
+}
