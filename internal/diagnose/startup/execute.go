@@ -13,6 +13,7 @@ import (
 const (
 	mostSteps    = 20_000
 	deepestCalls = 32
+	bytesPerStep = 256 // of a script that is parsed, a command that is expanded or a configuration that is searched
 )
 
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -77,6 +77,7 @@ func (s *shell) source(script string, at place) {
 		s.trace.gap("%s is longer than %d KiB", s.actor.origin, longestScript>>10)
 		return
 	}
+	s.trace.steps += len(script) / bytesPerStep
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		s.trace.opaque = true

@@ -138,7 +138,7 @@ func expanded[T any](s *shell, word *syntax.Word, fallback T, how func(*expand.C
 			result = fallback
 		}
 	}()
-	if !expandable(word) {
+	if s.trace.steps += int(word.End().Offset()-word.Pos().Offset()) / bytesPerStep; !expandable(word) {
 		return fallback
 	}
 	result, err := how(s.expansion(), word)

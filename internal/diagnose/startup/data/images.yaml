@@ -397,7 +397,7 @@ images:
 
 - names: [osixia/openldap]
   before: '2.0'
-  source: &osixia osixia/docker-openldap@635034a
+  source: &osixia osixia/docker-openldap@635034a and osixia/docker-light-baseimage@3a6f083
   image: &osixia-image {entrypoint: [/container/tool/run], files: {/container/run: *roots}}
   takesOptions: true
   setup: &osixia-setup
