@@ -33,9 +33,12 @@ func TestStartupAddsUpTheLayers(t *testing.T) {
 		v1.Config{User: "app", Entrypoint: []string{"/start"}, Env: []string{"A=b=c"}, ExposedPorts: map[string]struct{}{"443/tcp": {}, "53/udp": {}}},
 		[]registry.Entry{layerFile("gone/deep/file", ""), layerFile("srv/old", ""), layerFile("swapped/file", ""), layerFile("./start", script)},
 		[]registry.Entry{
-			{Header: tar.Header{Name: "srv/", Mode: 0o2770, Uid: 70}}, layerFile("srv/new", "#!/usr/bin/python\n"), layerFile("srv/.wh..wh..opq", ""),
-			layerFile(".wh.gone", ""), {Header: tar.Header{Name: "swapped", Typeflag: tar.TypeSymlink, Linkname: "srv"}},
-			capable("effective", "\x01"), capable("permitted", "\x00"), {Header: tar.Header{Name: "linked", Typeflag: tar.TypeLink, Linkname: "effective"}},
+			{Header: tar.Header{Name: "srv/", Mode: 0o2770, Uid: 70}},
+			layerFile("srv/new", "#!/usr/bin/python\n"), layerFile("srv/.wh..wh..opq", ""),
+			layerFile(".wh.gone", ""),
+			{Header: tar.Header{Name: "swapped", Typeflag: tar.TypeSymlink, Linkname: "srv"}},
+			capable("effective", "\x01"), capable("permitted", "\x00"),
+			{Header: tar.Header{Name: "linked", Typeflag: tar.TypeLink, Linkname: "effective"}},
 		})
 	got, err := New(Options{}).Startup(t.Context(), lookup.Image{Reference: registry.InMemory(t).Push(t, "shop/till:v1", built).ByTag()})
 	if err != nil {

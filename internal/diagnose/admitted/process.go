@@ -34,7 +34,7 @@ type Process struct {
 	Groups []int64 // fsGroup and the supplemental groups
 	// NonRoot says that the process is not root, or does not start, even if its UID is unknown.
 	NonRoot bool
-	// Assigned says that admission chose the UID, so the image knows nothing of it.
+	// Assigned says that admission chose the UID.
 	Assigned bool
 	// Bounding caps what the process and its children can hold. Root holds all of it, others nothing.
 	Bounding Capabilities
@@ -84,6 +84,9 @@ const largestImageUID = 65535
 
 // Root reports whether the process is known to be root.
 func (p Process) Root() bool { return p.UID.Is(0) }
+
+// Stranger reports whether the image can have been built with no thought of the process's UID.
+func (p Process) Stranger() bool { return p.Assigned || p.UID.Number > largestImageUID }
 
 // User names the process's user for messages.
 func (p Process) User() string {

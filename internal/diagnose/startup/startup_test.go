@@ -153,6 +153,7 @@ func TestPortsAndAddedCapabilities(t *testing.T) {
 	const web = "image: shop/till, ports: [{containerPort: 80}]"
 	expect(t, startup.Evidence{}, []startCase{
 		{"", web, ""},
+		{dropAll, "image: shop/till, lifecycle: {postStart: {exec: {command: [chown, app, /srv]}}}", "error capability-missing CHOWN"},
 		{dropAll, web, "warning capability-missing NET_BIND_SERVICE"},
 		{dropAll, web + ", command: [till, --port=80]", "error capability-missing NET_BIND_SERVICE"},
 		{dropAll, "image: shop/till, command: [till, --listen, ':443']", "error capability-missing NET_BIND_SERVICE"},

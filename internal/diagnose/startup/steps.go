@@ -31,7 +31,7 @@ func (t *trace) runProgram(a actor, p program, argv []string) {
 		s.config += text
 		s.replaced = s.replaced || mounted && i == 0
 		s.extended = s.extended || mounted
-		s.unread = s.unread || i == 0 && s.replaced && !(mounted && read)
+		s.unread = s.unread || i == 0 && s.replaced && (!mounted || !read)
 	}
 	t.steps += len(s.config) / bytesPerStep
 	t.take(a, p.Steps, s)

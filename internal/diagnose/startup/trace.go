@@ -119,6 +119,11 @@ func follow(container admitted.Container, evidence Evidence) *trace {
 	t.launch(a)
 	t.bindDeclaredPorts(a)
 	t.writeDeclaredVolumes(a)
+	// The kubelet kills a container whose hook fails.
+	if hooks := container.Lifecycle; hooks != nil && hooks.PostStart != nil && hooks.PostStart.Exec != nil {
+		a.origin = "the postStart hook"
+		t.execute(a, hooks.PostStart.Exec.Command)
+	}
 	return t
 }
 

@@ -119,7 +119,7 @@ func (t *trace) write(a actor, name, does string) {
 	case mounted || !a.NonRoot || isTemporary(directory):
 	case slices.Contains(systemDirectories, directory):
 		t.deny(a.at(max(likely, t.imageOdds)), directory, forbidden, does+", where only root may write")
-	case a.Assigned && !under("/opt/app-root", directory): // where images for OpenShift keep what is theirs
+	case a.Stranger() && !under("/opt/app-root", directory): // where images for OpenShift keep what is theirs
 		t.deny(a.at(likely), directory, forbidden, does+", and few images let group 0 write there")
 	}
 }
@@ -173,7 +173,7 @@ func (t *trace) makeDirectory(a actor, name, does string) {
 	switch {
 	case isNew:
 		t.write(a, path.Dir(directory), does)
-	case t.imageOdds != ignored || a.Assigned || mounted:
+	case t.imageOdds != ignored || a.Stranger() || mounted:
 		t.write(a.at(likely), path.Dir(directory), does)
 	default: // an unknown image is likely to have been built with the directories that its own user needs
 		t.changeable(a.at(likely), directory, does)
