@@ -60,13 +60,11 @@ func (w Want) accepts(given *types.Type) bool {
 
 // Compiler checks the expressions of one policy, and collects their faults.
 type Compiler struct {
-	dialect    *Dialect
-	options    Options
-	vocabulary *vocabulary
-	env        *celgo.Env // the vocabulary's, with this policy's declarations
-	types      record     // of the variables declared so far
-	variables  *Variables
-	faults     []error
+	dialect   *Dialect
+	options   Options
+	types     record // of the variables declared so far
+	variables *Variables
+	faults    []error
 
 	readsCluster bool
 }
@@ -128,14 +126,16 @@ func (c *Compiler) Compile(path diag.Path, source string, want Want) *Expression
 		c.Fault(diag.FieldErrorf(path, "an expression is required"))
 		return nil
 	}
-	if err := c.prepare(); err != nil {
+	checker, err := c.dialect.checkerFor(c.options, c.types)
+	if err != nil {
 		c.Fault(diag.FieldErrorf(path, "cannot set up CEL: %w", err))
 		return nil
 	}
-	checked, issues := c.env.Compile(source)
+	defer checker.release()
+	checked, issues := checker.env.Compile(source)
 	if problems := issues.Errors(); len(problems) > 0 {
 		// Later problems mostly follow from the first.
-		c.Fault(c.describe(path, source, problems[0]))
+		c.Fault(c.describe(checker.env, path, source, problems[0]))
 		return nil
 	}
 	if given := checked.OutputType(); !want.accepts(given) {
@@ -146,7 +146,7 @@ func (c *Compiler) Compile(path diag.Path, source string, want Want) *Expression
 		c.Fault(fault)
 		return nil
 	}
-	expression := newExpression(c.vocabulary, source, checked)
+	expression := newExpression(checker.vocabulary, source, checked)
 	c.readsCluster = c.readsCluster || expression.Reads("resource", "authorizer", "authorizer.requestResource")
 	return expression
 }
@@ -154,39 +154,7 @@ func (c *Compiler) Compile(path diag.Path, source string, want Want) *Expression
 // ReadsCluster reports whether any expression so far may ask the cluster.
 func (c *Compiler) ReadsCluster() bool { return c.readsCluster }
 
-func (c *Compiler) prepare() (err error) {
-	if c.env != nil {
-		return nil
-	}
-	if c.vocabulary, err = c.dialect.load(); err != nil {
-		return err
-	}
-	options := []celgo.EnvOption{
-		celgo.CustomTypeProvider(&provider{Provider: c.vocabulary.env.CELTypeProvider(), variables: c.types}),
-	}
-	resource, generator := resourceType, generatorType
-	if c.options.Namespaced {
-		resource, generator = localResourceType, localGeneratorType
-	}
-	if !c.dialect.apiServer {
-		options = append(options, celgo.Variable("resource", resource))
-	}
-	if !c.dialect.apiServer || c.options.LooseOrValue {
-		options = append(options, looseOrValueMacro())
-	}
-	if c.options.Params {
-		options = append(options, celgo.Variable("params", types.DynType))
-	}
-	if c.options.Generator {
-		options = append(options, celgo.Variable("generator", generator))
-	} else {
-		options = append(options, celgo.HomogeneousAggregateLiterals())
-	}
-	c.env, err = c.vocabulary.env.Extend(options...)
-	return err
-}
-
-func (c *Compiler) describe(path diag.Path, source string, problem *celgo.Error) error {
+func (c *Compiler) describe(env *celgo.Env, path diag.Path, source string, problem *celgo.Error) error {
 	message := strings.TrimSuffix(problem.Message, " (in container '')")
 	if known, _, found := strings.Cut(message, " expecting {"); found {
 		message = known // the list of tokens that follows helps nobody
@@ -194,8 +162,8 @@ func (c *Compiler) describe(path diag.Path, source string, problem *celgo.Error)
 	fault := &diag.Error{Path: path, Cause: fmt.Errorf("%s\n%s", message,
 		diag.Caret(source, offsetOf(source, problem.Location.Line(), problem.Location.Column())))}
 	if name, found := strings.CutPrefix(message, "undeclared reference to "); found {
-		known := slices.Sorted(maps.Keys(c.env.Functions()))
-		for _, variable := range c.env.Variables() {
+		known := slices.Sorted(maps.Keys(env.Functions()))
+		for _, variable := range env.Variables() {
 			known = append(known, variable.Name())
 		}
 		fault.Hint = diag.Suggest(strings.Trim(name, "'"), append(known, "all", "exists", "exists_one", "filter", "map", "has"))

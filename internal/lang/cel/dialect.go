@@ -22,8 +22,9 @@ type Dialect struct {
 
 // vocabulary is a dialect once it is built.
 type vocabulary struct {
-	env    *celgo.Env
-	priced map[string]binding
+	env      *celgo.Env
+	priced   map[string]binding
+	checkers sync.Map // Options to a *sync.Pool of *checker
 }
 
 var (

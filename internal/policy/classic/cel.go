@@ -1,6 +1,8 @@
 package classic
 
 import (
+	"sync"
+
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/usher/usher/internal/api"
@@ -9,17 +11,28 @@ import (
 )
 
 // celBody is the body of a rule with validate.cel.
-type celBody struct{ check *celkind.RuleCheck }
+type celBody struct {
+	compiled func() (*celkind.RuleCheck, error)
+}
 
 func compileCEL(at site, spec *api.Rule) body {
-	check, err := celkind.CompileRuleCheck(at.node, spec)
-	at.record(err)
-	at.policy.ReadsCluster = at.policy.ReadsCluster || check.ReadsCluster
-	return celBody{check}
+	written := at.node
+	compiled := sync.OnceValues(func() (*celkind.RuleCheck, error) { return celkind.CompileRuleCheck(written, spec) })
+	// A copy for pod controllers differs from its checked original in paths alone, so it can wait for one.
+	if isOriginal := written == at.document.Follow(at.path); isOriginal {
+		check, err := compiled()
+		at.record(err)
+		at.policy.ReadsCluster = at.policy.ReadsCluster || check.ReadsCluster
+	}
+	return celBody{compiled}
 }
 
 func (c celBody) run(owner *classicRule, s *scope, _ []*exception) {
-	owner.report(s, c.check.Judge(s.run))
+	if check, err := c.compiled(); err != nil {
+		owner.report(s, rule.Failure("failed to compile the rule for pod controllers", err))
+	} else {
+		owner.report(s, check.Judge(s.run))
+	}
 }
 
 // compileMatchConditions gives the test that every rule of a policy makes after matching, or nil.
