@@ -1,0 +1,106 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/usher/usher/internal/diag"
+)
+
+// junit writes a test suite for each group, and a test case for each rule and subject in it.
+type junit struct {
+	tests, failures, errors, skipped atomic.Int64
+
+	held      []byte
+	streaming bool
+}
+
+// mostHeld is how much waits for the totals, which belong in the root's opening tag. A longer
+// report streams without them, and its readers add up the suites.
+const mostHeld = 8 << 20
+
+func (j *junit) render(group *Group) []byte {
+	var cases bytes.Buffer
+	var tally counts
+	tests := 0
+	for rest := group.Findings; len(rest) > 0; tests++ {
+		end, worst := 1, rest[0].Status
+		for ; end < len(rest) && rest[end].Rule.ID == rest[0].Rule.ID && rest[end].Subject == rest[0].Subject; end++ {
+			worst = min(worst, rest[end].Status)
+		}
+		writeCase(&cases, rest[:end], worst, group.Name)
+		tally[worst]++
+		rest = rest[end:]
+	}
+	if tests == 0 {
+		return nil
+	}
+	j.tests.Add(int64(tests))
+	j.failures.Add(int64(tally[Fail]))
+	j.errors.Add(int64(tally[Error]))
+	j.skipped.Add(int64(tally[Skip]))
+	return fmt.Appendf(nil, "  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\">\n%s  </testsuite>\n",
+		escapeXML(group.Name), tests, tally[Fail], tally[Error], tally[Skip], cases.Bytes())
+}
+
+func writeCase(out *bytes.Buffer, findings []Finding, worst Status, group string) {
+	first := &findings[0]
+	fmt.Fprintf(out, `    <testcase classname="%s" name="%s"`, escapeXML(first.Rule.ID), escapeXML(cmp.Or(first.Subject, group)))
+	if first.Position.Line > 0 {
+		fmt.Fprintf(out, ` file="%s" line="%d"`, escapeXML(first.Position.File()), first.Position.Line)
+	}
+	var lines []string
+	message := ""
+	for i := range findings {
+		if found := &findings[i]; found.Status.needsLook() {
+			lines = append(lines, strings.TrimPrefix(found.Position.String()+": "+found.text(), ": "))
+		}
+		if findings[i].Status == worst {
+			message = cmp.Or(message, findings[i].Message, findings[i].Detail)
+		}
+	}
+	message, text := escapeXML(message), strings.ReplaceAll(escapeXML(strings.Join(lines, "\n\n")), "&#xA;", "\n")
+	switch worst {
+	case Pass:
+		out.WriteString("/>\n")
+	case Skip:
+		fmt.Fprintf(out, "><skipped message=\"%s\"/></testcase>\n", message)
+	case Fail:
+		fmt.Fprintf(out, "><failure message=\"%s\">%s</failure></testcase>\n", message, text)
+	case Error:
+		fmt.Fprintf(out, "><error message=\"%s\">%s</error></testcase>\n", message, text)
+	default:
+		fmt.Fprintf(out, "><system-out>%s: %s</system-out></testcase>\n", worst, text)
+	}
+}
+
+func escapeXML(text string) string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(diag.Printable(text))) // a Builder does not fail
+	return escaped.String()
+}
+
+func (j *junit) write(out io.Writer, rendered []byte) (err error) {
+	if j.streaming {
+		_, err = out.Write(rendered)
+	} else if j.held = append(j.held, rendered...); len(j.held) > mostHeld {
+		_, err = fmt.Fprintf(out, "%s<testsuites>\n%s", xml.Header, j.held)
+		j.held, j.streaming = nil, true
+	}
+	return err
+}
+
+func (j *junit) close(out io.Writer, all *totals) error {
+	opening := ""
+	if !j.streaming {
+		opening = fmt.Sprintf("%s<testsuites name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\">\n",
+			xml.Header, escapeXML(all.title), j.tests.Load(), j.failures.Load(), j.errors.Load(), j.skipped.Load())
+	}
+	_, err := fmt.Fprintf(out, "%s%s</testsuites>\n", opening, j.held)
+	return err
+}
