@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/offline"
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/report"
+	"github.com/usher/usher/internal/report/baseline"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
 )
@@ -33,6 +34,8 @@ type application struct {
 	engine   *engine.Engine
 	world    offline.World
 
+	baseline *baseline.Baseline
+	palette  report.Palette
 	writer   report.Writer
 	out      *bufio.Writer
 	objects  objectSink
@@ -43,10 +46,12 @@ type application struct {
 
 // verdict is one document's outcome, on its way from a worker to the output.
 type verdict struct {
-	counts  result.Counts
-	write   func(*bufio.Writer)
-	objects []outputObject
-	err     error
+	counts     result.Counts
+	trace      []byte
+	write      func(*bufio.Writer)
+	objects    []outputObject
+	err        error
+	passedOver bool
 }
 
 const outputBuffer = 256 << 10
@@ -55,15 +60,22 @@ func (a *application) run(policyPaths []string) error {
 	if err := a.load(policyPaths); err != nil {
 		return err
 	}
+	if err := a.openBaseline(); err != nil {
+		return err
+	}
 	destination := a.command.OutOrStdout()
 	if a.piped && a.output == "" {
 		destination = a.command.ErrOrStderr()
 	}
 	a.progress = report.NewProgress(a.command.ErrOrStderr(), "resources")
 	a.out = bufio.NewWriterSize(a.progress.Above(destination), outputBuffer)
-	a.chooseWriter(report.PaletteFor(destination) && report.Palette(!a.plain))
+	a.palette = report.PaletteFor(destination) && report.Palette(!a.plain)
+	a.chooseWriter()
 	err := a.withObjectSink(a.judgeAll)
 	a.progress.Clear()
+	if err == nil {
+		err = a.closeBaseline()
+	}
 	if err == nil {
 		a.summary.PassedOver += a.loader.PassedOver
 		err = a.writer.Finish(a.out, &a.summary)
@@ -74,14 +86,20 @@ func (a *application) run(policyPaths []string) error {
 	return a.exit()
 }
 
-func (a *application) chooseWriter(palette report.Palette) {
-	switch a.format {
-	case "json", "yaml":
+func (a *application) chooseWriter() {
+	a.world.Trace, a.world.Detail = a.trace, a.trace || a.baseline != nil || a.makeExceptions
+	switch exported := exporter(a.command, a.format); {
+	case a.makeExceptions:
+		warn := func(err error) { printFaults(a.progress.Above(a.command.ErrOrStderr()), "warning", err) }
+		a.writer = &report.Exceptions{JSON: a.reportFormat == "json", TTL: a.exceptionTTL, Warn: warn}
+	case exported != nil:
+		a.writer, a.world.Detail = report.Exported{To: exported}, true
+	case a.format == "json" || a.format == "yaml":
 		a.writer = &report.PolicyReport{YAML: a.format == "yaml", Time: time.Now()}
-	case "table":
+	case a.format == "table":
 		a.writer = &report.Table{Messages: a.detailed}
 	default:
-		a.writer, a.world.Detail = report.Text{Palette: palette, Everything: a.detailed, Objects: a.output == "" && !a.piped}, true
+		a.writer, a.world.Detail = report.Text{Palette: a.palette, Everything: a.detailed, Objects: a.output == "" && !a.piped}, true
 	}
 }
 
@@ -112,6 +130,9 @@ func (a *application) judgeAll() error {
 }
 
 func (a *application) judge(ctx context.Context, document *value.Value) verdict {
+	if baseline.Is(document) {
+		return verdict{passedOver: true}
+	}
 	object, err := a.world.Prepare(document)
 	if err != nil {
 		return verdict{err: err}
@@ -127,7 +148,14 @@ func (a *application) conclude(judged *result.Judgement) verdict {
 			answer.Outcome = result.Warn
 		}
 	}
-	concluded := verdict{write: a.writer.Prepare(judged), err: offline.Overspent(judged)}
+	concluded := verdict{err: offline.Overspent(judged)}
+	if a.trace {
+		concluded.trace = (a.palette && a.format == "text").Trace(judged)
+	}
+	if a.baseline != nil {
+		a.baseline.Sift(judged)
+	}
+	concluded.write = a.writer.Prepare(judged)
 	concluded.counts.Add(judged.Results)
 	if a.objects != nil {
 		concluded.objects = a.outputObjects(judged)
@@ -136,6 +164,15 @@ func (a *application) conclude(judged *result.Judgement) verdict {
 }
 
 func (a *application) emit(concluded verdict) error {
+	if concluded.passedOver {
+		a.summary.PassedOver++
+		return nil
+	}
+	if _, isText := a.writer.(report.Text); isText {
+		_, _ = a.out.Write(concluded.trace) // a bufio.Writer keeps its error for Flush
+	} else if concluded.trace != nil {
+		fmt.Fprintf(a.progress.Above(a.command.ErrOrStderr()), "%s", concluded.trace)
+	}
 	if concluded.err != nil && !a.carryOn {
 		return concluded.err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,6 +28,10 @@ type applyFlags struct {
 
 	auditWarn, warnNoPass, carryOn bool
 	warnExitCode                   int
+
+	baselineFile                          string
+	updateBaseline, trace, makeExceptions bool
+	exceptionTTL                          time.Duration
 }
 
 func newApplyCommand() *cobra.Command {
@@ -37,7 +42,8 @@ func newApplyCommand() *cobra.Command {
 		Long: `Check, mutate and generate manifests by policies.
 
 A path is a file, a folder, a URL, or - for standard input.`,
-		Example: `  usher apply examples/require-probes/policy.yaml --resource examples/require-probes/resources.yaml
+		Example: `  usher apply builtin:baseline --resource manifests/
+  usher apply examples/require-probes/policy.yaml --resource examples/require-probes/resources.yaml
   helm template ./chart | usher apply policies/ --resource - --format json`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, policies []string) error {
@@ -77,6 +83,9 @@ func (f *applyFlags) addInputs(command *cobra.Command) {
 	set.StringVarP(&f.namespace, "namespace", "n", "", "with --cluster, the only `namespace` to read")
 	set.BoolVar(&f.clusterScoped, "cluster-wide-resources", false, "with --namespace, read cluster-scoped objects too")
 
+	refuseFlag(command, "http-payload", "it does not judge HTTP requests")
+	refuseFlag(command, "envoy-payload", "it does not judge Envoy's requests")
+
 	// These tune Kyverno's loading. usher uses every core, pages by itself and never drops input.
 	set.Int("concurrent", 0, "")
 	set.Int("batch-size", 0, "")
@@ -89,9 +98,9 @@ func (f *applyFlags) addInputs(command *cobra.Command) {
 
 func (f *applyFlags) addOutputs(command *cobra.Command) {
 	set := command.Flags()
-	addChoiceFlag(command, &f.format, "format", "", "how to print the results; json and yaml are the policy report", "text", "json", "yaml", "table")
+	addChoiceFlag(command, &f.format, "format", "", "how to print the results; json and yaml are the policy report", withExports("text", "json", "yaml", "table")...)
 	set.BoolVarP(&f.policyReport, "policy-report", "p", false, "print a policy report")
-	addChoiceFlag(command, &f.reportFormat, "output-format", "", "the format of --policy-report", "yaml", "json")
+	addChoiceFlag(command, &f.reportFormat, "output-format", "", "the format of --policy-report and --generate-exceptions", "yaml", "json")
 	set.BoolVarP(&f.table, "table", "t", false, "the same as --format table")
 	set.BoolVar(&f.detailed, "detailed-results", false, "show passes and skips too; in a table, messages")
 	set.BoolVar(&f.plain, "remove-color", false, "use no colour")
@@ -101,6 +110,11 @@ func (f *applyFlags) addOutputs(command *cobra.Command) {
 	set.IntVar(&f.warnExitCode, "warn-exit-code", 0, "the exit `code` when there are warnings and no failures")
 	set.BoolVar(&f.warnNoPass, "warn-no-pass", false, "use --warn-exit-code also when nothing passed")
 	set.BoolVar(&f.carryOn, "continue-on-fail", false, "judge the other resources after one that cannot be judged")
+	set.BoolVar(&f.trace, "trace", false, "show why each rule matched, skipped or failed, with the variables' values")
+	set.StringVar(&f.baselineFile, "baseline", "", "a `file` of known findings, which do not fail the run")
+	set.BoolVar(&f.updateBaseline, "update-baseline", false, "write today's findings to the --baseline file")
+	set.BoolVar(&f.makeExceptions, "generate-exceptions", false, "print a PolicyException for each failure")
+	set.DurationVar(&f.exceptionTTL, "generated-exception-ttl", 30*24*time.Hour, "how long generated exceptions live; 0 is for ever")
 }
 
 // check refuses flags that contradict each other, and folds Kyverno's ways to choose a format into --format.
@@ -124,6 +138,10 @@ func (f *applyFlags) check(policies []string) error {
 		return errors.New("nothing to judge; give --resource, --json or --cluster")
 	case stdinPaths > 1:
 		return errors.New("standard input can be read only once")
+	case f.updateBaseline && f.baselineFile == "":
+		return errors.New("--update-baseline needs --baseline FILE")
+	case f.makeExceptions && (f.format != "text" || f.piped || f.updateBaseline):
+		return errors.New("--generate-exceptions prints exceptions alone; leave out --format, --policy-report, --table, --stdin and --update-baseline")
 	case f.warnExitCode < 0 || f.warnExitCode > 255:
 		return errors.New("--warn-exit-code must be between 0 and 255")
 	default:

@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func policyCommands() []*cobra.Command {
-	return []*cobra.Command{newApplyCommand(), newTestCommand()}
+	return append([]*cobra.Command{newApplyCommand(), newTestCommand(), newBuiltinCommand()}, refusedCommands()...)
 }

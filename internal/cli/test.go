@@ -19,6 +19,8 @@ import (
 type testFlags struct {
 	fileName, selector, format                      string
 	strict, requireTests, failOnly, detailed, plain bool
+	coverage                                        bool
+	threshold                                       float64
 	registry                                        registryFlags
 }
 
@@ -40,14 +42,22 @@ func newTestCommand() *cobra.Command {
 	set.BoolVar(&flags.failOnly, "fail-only", false, "show only failures")
 	set.BoolVar(&flags.detailed, "detailed-results", false, "show every check")
 	set.BoolVar(&flags.plain, "remove-color", false, "use no colour")
+	set.BoolVar(&flags.coverage, "coverage", false, "show the rules that no test has seen pass, or seen fail")
+	set.Float64Var(&flags.threshold, "coverage-threshold", 0, "show coverage, and fail when it is below this `percent`")
 	flags.registry.add(command)
-	addFormatFlag(command, &flags.format, "text", "json", "yaml")
-	addAliases(command, map[string]string{"output-format": "format"})
+	addFormatFlag(command, &flags.format, withExports("text", "json", "yaml")...)
+	addAliases(command, map[string]string{"output-format": "format", "min-coverage": "coverage-threshold"})
 	return command
 }
 
 func (f *testFlags) run(command *cobra.Command, folders []string) error {
 	options := &testrun.Options{FileName: f.fileName, Strict: f.strict}
+	if !(f.threshold >= 0 && f.threshold <= 100) {
+		return errors.New("--coverage-threshold must be between 0 and 100")
+	}
+	if f.coverage = f.coverage || command.Flags().Changed("coverage-threshold"); f.coverage {
+		options.Coverage = &testrun.Coverage{}
+	}
 	var err error
 	if options.Selector, err = testrun.ParseSelector(f.selector); err != nil {
 		return err
@@ -75,21 +85,43 @@ func (f *testFlags) run(command *cobra.Command, folders []string) error {
 		}
 	})
 	progress.Clear()
+	var coverage result.Coverage
+	if f.coverage && len(faults) == 0 {
+		coverage = options.Coverage.Rules(folders, func(err error) { printFaults(command.ErrOrStderr(), "warning", err) })
+	}
 	if len(faults) == 0 {
-		faults = append(faults, f.finish(out, text, suites))
+		faults = append(faults, f.finish(command, out, text, suites, coverage))
 	}
 	if err := errors.Join(append(faults, out.Flush())...); err != nil {
 		return err
 	}
+	if coverage.Percent() < f.threshold {
+		fmt.Fprintf(command.ErrOrStderr(), "coverage is %v%%, below the threshold of %v%%\n", coverage.Percent(), f.threshold)
+		return exitFindings
+	}
 	return f.exit(command, suites)
 }
 
-func (f *testFlags) finish(out io.Writer, text report.TestText, suites []*result.Suite) error {
-	if f.format == "text" {
+func (f *testFlags) finish(command *cobra.Command, out io.Writer, text report.TestText, suites []*result.Suite, coverage result.Coverage) error {
+	if f.coverage && f.format == "text" {
+		text.Coverage(out, coverage)
+	} else if f.coverage {
+		report.Palette(false).Coverage(command.ErrOrStderr(), coverage)
+	}
+	switch f.format {
+	case "text":
 		text.Summary(out, suites)
 		return nil
+	case "json", "yaml":
+		return report.WriteData(out, report.TestRows(suites, f.failOnly), f.format == "yaml")
+	case "markdown":
+		return report.WriteTestTable(out, report.TestRows(suites, f.failOnly), f.detailed)
 	}
-	return report.WriteData(out, report.TestRows(suites, f.failOnly), f.format == "yaml")
+	groups, scope := report.TestGroups(suites, f.failOnly), "Ran "+report.Plural(len(suites), "test", "tests")+"."
+	if f.coverage {
+		groups, scope = append(groups, report.CoverageGroup(coverage)), scope+" "+report.CoverageTotal(coverage)+"."
+	}
+	return exporter(command, f.format).WriteAll(out, groups, scope)
 }
 
 func (f *testFlags) exit(command *cobra.Command, suites []*result.Suite) error {

@@ -2,9 +2,11 @@ package report
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 
+	"github.com/usher/usher/internal/report/export"
 	"github.com/usher/usher/internal/result"
 )
 
@@ -47,6 +49,54 @@ func TestRows(suites []*result.Suite, failOnly bool) []TestRow {
 		}
 	}
 	return rows
+}
+
+// WriteTestTable writes rows as the Markdown table of Kyverno's CLI.
+func WriteTestTable(out io.Writer, rows []TestRow, messages bool) error {
+	table, rule := "| ID | POLICY | RULE | RESOURCE | RESULT | REASON |", "|----|----|----|----|----|----|"
+	if messages {
+		table, rule = table+" MESSAGE |", rule+"----|"
+	}
+	text := []byte(table + "\n" + rule + "\n")
+	for _, row := range rows {
+		text = fmt.Appendf(text, "| %d | %s | %s | %s | %s | %s |", row.ID,
+			export.Cell(row.Policy), export.Cell(row.Rule), export.Cell(row.Resource), row.Result, export.Cell(row.Reason))
+		if messages {
+			text = fmt.Appendf(text, " %s |", export.Cell(row.Message))
+		}
+		text = append(text, '\n')
+	}
+	_, err := out.Write(text)
+	return err
+}
+
+// TestGroups makes a group of findings of each test. With failOnly it keeps the failures.
+func TestGroups(suites []*result.Suite, failOnly bool) []export.Group {
+	groups := make([]export.Group, len(suites))
+	for i, suite := range suites {
+		groups[i].Name = suite.Position.File()
+		for j := range suite.Checks {
+			if check := &suite.Checks[j]; !failOnly || check.Standing == result.Unmet {
+				groups[i].Findings = append(groups[i].Findings, checkFinding(check))
+			}
+		}
+	}
+	return groups
+}
+
+func checkFinding(check *result.Check) export.Finding {
+	found := export.Finding{
+		Rule:    export.Rule{ID: strings.TrimSuffix(check.Policy+"/"+result.WrittenRule(check.Rule), "/")},
+		Status:  [...]export.Status{result.Met: export.Pass, result.Unchecked: export.Warn, result.Unmet: export.Fail}[check.Standing],
+		Subject: Subject(check.Resource), Position: check.Position, Message: check.Reason, Field: check.Reason,
+	}
+	if check.Standing != result.Met {
+		found.Detail = strings.TrimSpace(TestText{}.evidence("", check))
+	}
+	if check.Result != nil {
+		found.Demand = check.Result.Policy.Position
+	}
+	return found
 }
 
 // WriteData writes anything that encoding/json can, as indented JSON or as YAML.

@@ -41,20 +41,25 @@ func (t TestText) check(out io.Writer, check *result.Check) {
 	if check.Standing != result.Met {
 		fmt.Fprint(out, Indented(indent, check.Reason))
 	}
+	fmt.Fprint(out, t.evidence(indent, check))
+}
+
+// evidence is the diff of two objects, or what the rule said and found.
+func (t TestText) evidence(indent string, check *result.Check) (text string) {
 	if check.Expected != nil {
-		fmt.Fprint(out, t.Diff(indent, "expected", "actual", canonicalYAML(check.Expected), canonicalYAML(check.Actual)))
-		return
+		return t.Diff(indent, "expected", "actual", canonicalYAML(check.Expected), canonicalYAML(check.Actual))
 	}
 	if check.Result == nil {
-		return
+		return ""
 	}
 	if advice := Advice(check.Result); advice != "" {
-		fmt.Fprint(out, Indented(indent, advice))
+		text = Indented(indent, advice)
 	}
 	for i := range check.Result.Violations {
 		violation := &check.Result.Violations[i]
-		fmt.Fprintf(out, "%s%s\n", indent, diag.OneLine(strings.TrimPrefix(violation.Position.String()+": "+Mismatch(violation), ": ")))
+		text += indent + diag.OneLine(strings.TrimPrefix(violation.Position.String()+": "+Mismatch(violation), ": ")) + "\n"
 	}
+	return text
 }
 
 // canonicalYAML sorts the keys, whose order does not count.

@@ -25,6 +25,7 @@ type Summary struct {
 	result.Counts
 	Policies, Exceptions, Resources int
 	PassedOver                      int // files and documents that are no input
+	Known                           int // findings that the baseline holds
 }
 
 // Totals is the line that Kyverno's CLI ends with, which scripts read.
@@ -41,6 +42,9 @@ func (s *Summary) Scope() string {
 	}
 	if s.PassedOver > 0 {
 		text += "; passed over " + Plural(s.PassedOver, "other file or document", "other files and documents")
+	}
+	if s.Known > 0 {
+		text += "; " + Plural(s.Known, "finding is", "findings are") + " in the baseline"
 	}
 	return text + "."
 }
@@ -88,9 +92,7 @@ const longestFound = 100
 func Mismatch(violation *result.Violation) string {
 	found := "nothing"
 	if violation.Found != nil {
-		if found = violation.Found.String(); len(found) > longestFound {
-			found = strings.ToValidUTF8(found[:longestFound], "") + "…"
-		}
+		found = shortened(violation.Found.String(), longestFound)
 	}
 	text := "found " + found + ", wanted " + violation.Wanted
 	if field := cmp.Or(strings.Join(strings.Fields(violation.Expression), " "), violation.Path.String()); field != "" {

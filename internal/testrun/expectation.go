@@ -24,12 +24,17 @@ type expectation struct {
 }
 
 func (t *test) run(ctx context.Context) error {
-	if err := testfile.Decode(t.document, &t.spec); err != nil {
+	file, err := testfile.DecodeTest(t.document)
+	if err != nil {
 		return err
 	}
-	t.suite.Name = cmp.Or(t.spec.Metadata.Name, t.spec.Name)
+	t.spec, t.suite.Name = file.Test, cmp.Or(file.Metadata.Name, file.Name)
+	checks, err := t.compileChecks(file.Checks)
+	if err != nil {
+		return err
+	}
 	expectations, err := t.expectations()
-	if err != nil || len(expectations) == 0 {
+	if err != nil || len(expectations)+len(checks) == 0 {
 		return err
 	}
 	if err := t.load(); err != nil {
@@ -45,7 +50,9 @@ func (t *test) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	err = t.holdChecks(ctx, checks)
+	t.Coverage.add(t.policies.Policies, t.suite.Checks)
+	return err
 }
 
 // expectations checks the test's results, brings them into today's format, and keeps the selected ones.
@@ -77,10 +84,7 @@ func (x *expectation) record(check result.Check) {
 	if check.Result != nil {
 		check.Rule = check.Result.Rule
 	}
-	if check.Standing == result.Unchecked && x.test.Strict {
-		check.Standing = result.Unmet
-	}
-	x.test.suite.Checks = append(x.test.suite.Checks, check)
+	x.test.record(check)
 }
 
 // subject is an object that an expectation may name: one that was judged, or one that was a rule's target.

@@ -26,6 +26,7 @@ type Options struct {
 	Selector Selector
 	Strict   bool           // fail what would pass unchecked
 	Sources  lookup.Sources // what may be reached beyond a test's own files
+	Coverage *Coverage      // optional
 }
 
 // Find lists the test files under some folders, hidden ones included. A file named outright is a test.

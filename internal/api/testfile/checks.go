@@ -1,0 +1,37 @@
+package testfile
+
+import (
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/value"
+)
+
+// CheckedTest is a Test with the checks that Kyverno had before 1.19.
+type CheckedTest struct {
+	Test   `json:",inline"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Check holds assertion trees against each result that its Match selects.
+type Check struct {
+	Match struct {
+		Resource *value.Value `json:"resource,omitempty"`
+		Policy   *value.Value `json:"policy,omitempty"`
+		Rule     *value.Value `json:"rule,omitempty"`
+	} `json:"match,omitempty"`
+	Assert *value.Value `json:"assert,omitempty"` // must hold
+	Error  *value.Value `json:"error,omitempty"`  // must not hold
+}
+
+// DecodeTest reads a test, and refuses by name the fields of Kyverno's that usher lacks.
+func DecodeTest(document *value.Value) (*CheckedTest, error) {
+	for _, key := range []string{"httpPayloads", "envoyPayloads"} {
+		if document.Get(key).Len() > 0 {
+			return nil, value.Locate(document, diag.FieldErrorf(diag.PathOf(key), "usher lacks this field of Kyverno's: it does not judge HTTP or Envoy requests"))
+		}
+		if document.Get(key) != nil {
+			document = document.Without(key)
+		}
+	}
+	var test CheckedTest
+	return &test, Decode(document, &test)
+}

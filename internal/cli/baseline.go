@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/report"
+	"github.com/usher/usher/internal/report/baseline"
+)
+
+// openBaseline reads the file even when it is to be rewritten, so that no other file is lost to a slip.
+func (a *application) openBaseline() (err error) {
+	if a.baselineFile == "" {
+		return nil
+	}
+	info, err := os.Stat(a.baselineFile)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && !a.updateBaseline:
+		return fmt.Errorf("there is no baseline %s; --update-baseline writes it", a.baselineFile)
+	case a.updateBaseline && (missing || err == nil && info.Size() == 0):
+	default:
+		if a.baseline, err = baseline.Read(new(manifest.Loader), a.baselineFile); err != nil {
+			return err
+		}
+	}
+	if a.updateBaseline {
+		a.baseline = baseline.Recording()
+	}
+	return nil
+}
+
+// closeBaseline follows a run that was completed.
+func (a *application) closeBaseline() error {
+	if a.baseline == nil {
+		return nil
+	}
+	known, gone := a.baseline.Counts()
+	if a.summary.Known = known; a.updateBaseline {
+		return manifest.WriteFile(a.baselineFile, a.baseline.Write)
+	}
+	if gone > 0 {
+		printFaults(a.command.ErrOrStderr(), "note", fmt.Errorf("%s of %s did not occur; --update-baseline drops what is fixed",
+			report.Plural(gone, "finding", "findings"), a.baselineFile))
+	}
+	return nil
+}

@@ -1,0 +1,237 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/api/celpolicy"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/imageref"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy/podsecurity"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// Exceptions writes a PolicyException for each failure. Any part of that output would look whole,
+// so it is held until the end.
+type Exceptions struct {
+	JSON bool
+	TTL  time.Duration // 0 leaves the label out
+	Warn func(error)   // hears of each failure that no exception can lift
+
+	byName map[string]*value.Value
+	text   []byte
+}
+
+// Prepare makes one object's exceptions.
+func (x *Exceptions) Prepare(judged *result.Judgement) func(*bufio.Writer) {
+	var made []*value.Value
+	var faults []error
+	for i := range judged.Results {
+		if answer := &judged.Results[i]; answer.Outcome == result.Fail && answer.Phase != result.Delete {
+			exception, err := x.exceptionFor(judged, answer)
+			if err != nil {
+				faults = append(faults, diag.Errorf(judged.Object.Position(), "no exception for %s from %s: %w", Subject(judged.Ref), RuleName(answer), err))
+				continue
+			}
+			made = append(made, exception)
+		}
+	}
+	return func(*bufio.Writer) {
+		for _, exception := range made {
+			x.add(exception)
+		}
+		for _, fault := range faults {
+			x.Warn(fault)
+		}
+	}
+}
+
+// add drops a repeat, and renames an exception whose name another has taken.
+func (x *Exceptions) add(exception *value.Value) {
+	if x.byName == nil {
+		x.byName = map[string]*value.Value{}
+	}
+	name, spec := exception.At("metadata", "name").Text(), exception.Get("spec")
+	if earlier := x.byName[name]; earlier != nil && !value.Equal(earlier, spec) {
+		name = validName(name + " " + spec.String())
+		exception = exception.WithAt([]string{"metadata", "name"}, value.String(name))
+	}
+	if x.byName[name] != nil {
+		return
+	}
+	x.byName[name], x.text = spec, append(x.text, "---\n"...)
+	if x.JSON {
+		x.text = append(exception.AppendJSON(x.text), '\n')
+	} else {
+		x.text = manifest.AppendYAML(x.text, exception)
+	}
+}
+
+// Finish writes them all.
+func (x *Exceptions) Finish(out *bufio.Writer, _ *Summary) error {
+	_, err := out.Write(x.text)
+	return err
+}
+
+func (x *Exceptions) exceptionFor(judged *result.Judgement, answer *result.Result) (*value.Value, error) {
+	var apiVersion string
+	var spec any
+	name := cmp.Or(judged.Name, judged.Object.At("metadata", "generateName").Text())
+	switch group := answer.Policy.GroupVersionKind().Group; {
+	case judged.Kind == "" || name == "" || strings.ContainsAny(name+judged.Namespace+judged.Kind, "*?"):
+		return nil, fmt.Errorf("the name %q does not pick out one object", name)
+	case group == api.Group:
+		apiVersion, spec = api.Group+"/v2beta1", classicException(judged, name, answer)
+	case group == celpolicy.Group:
+		apiVersion, spec = celpolicy.Group+"/v1beta1", celException(judged, answer)
+	default:
+		return nil, fmt.Errorf("a %s has no exceptions", answer.Policy.Kind)
+	}
+	encoded, err := json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	written, err := value.ParseJSON(string(encoded))
+	if match := written.Get("match"); match != nil {
+		written = written.With("match", match.Without("resources")) // a struct is never omitted as empty
+	}
+	parts := slices.DeleteFunc([]string{answer.Policy.Key(), answer.Rule, judged.Namespace, name}, func(part string) bool { return part == "" })
+	metadata := value.Map(value.Field{Key: "name", Value: value.String(validName(strings.Join(parts, "-")))})
+	if x.TTL > 0 {
+		metadata = metadata.With("labels", value.Map(value.Field{Key: "cleanup.kyverno.io/ttl", Value: value.String(x.TTL.String())}))
+	}
+	return value.Map().With("apiVersion", value.String(apiVersion)).With("kind", value.String("PolicyException")).
+		With("metadata", metadata).With("spec", written), err
+}
+
+// classicException covers what a controller makes too, which would otherwise be refused in its turn.
+func classicException(judged *result.Judgement, name string, answer *result.Result) *api.ExceptionSpec {
+	resources := api.Resources{Kinds: []string{judged.Kind}, Names: []string{name}}
+	if judged.Namespace != "" {
+		resources.Namespaces = []string{judged.Namespace}
+	}
+	rules := []string{answer.Rule}
+	if written := result.WrittenRule(answer.Rule); written != answer.Rule {
+		switch judged.Kind {
+		case "CronJob":
+			resources.Kinds, rules = append(resources.Kinds, "Job"), append(rules, "autogen-"+written)
+		case "Deployment":
+			resources.Kinds = append(resources.Kinds, "ReplicaSet")
+		}
+		if len(answer.Rule) == validation.DNS1123LabelMaxLength {
+			written += "*" // autogen may have cut the name
+			rules[len(rules)-1] += "*"
+		}
+		resources.Kinds, resources.Names, rules = append(resources.Kinds, "Pod"), append(resources.Names, name+"-*"), append(rules, written)
+	}
+	return &api.ExceptionSpec{
+		Match:       api.Match{All: []api.Filter{{Resources: resources}}},
+		Exceptions:  []api.ExceptedRules{{PolicyName: answer.Policy.Key(), RuleNames: rules}},
+		PodSecurity: brokenControls(judged.Final, answer),
+	}
+}
+
+// brokenControls narrows the exception of a podSecurity rule to the controls that were broken, for
+// any version of the images that broke them.
+func brokenControls(object *value.Value, answer *result.Result) (exclusions []api.PodSecurityExclusion) {
+	var controls []struct {
+		Name   string
+		Images []string
+	}
+	_ = json.Unmarshal([]byte(answer.Properties["controlsJSON"]), &controls) // other rules have none
+	onPod := slices.ContainsFunc(answer.Violations, func(violation result.Violation) bool {
+		return !strings.Contains(strings.ToLower(violation.Path.String()), "containers[")
+	})
+	for _, control := range controls {
+		forPod := api.PodSecurityExclusion{ControlName: control.Name}
+		if _, err := podsecurity.NewExclusion(&forPod); err == nil && (onPod || len(control.Images) == 0) {
+			exclusions = append(exclusions, forPod)
+		}
+		if images := imageGlobs(object, control.Images); len(images) > 0 {
+			exclusions = append(exclusions, api.PodSecurityExclusion{ControlName: control.Name, Images: images})
+		}
+	}
+	return exclusions
+}
+
+// imageGlobs spells images as the object does, since that is what an exclusion is held against.
+func imageGlobs(object *value.Value, references []string) (globs []string) {
+	keys, _ := kube.PodTemplateKeys(object.Get("kind").Text())
+	for _, list := range []string{"initContainers", "containers", "ephemeralContainers"} {
+		for _, container := range object.At(keys...).At("spec", list).Items() {
+			written := container.Get("image").Text()
+			image, err := imageref.Parse(written)
+			if err != nil || !slices.Contains(references, image.Reference) {
+				continue
+			}
+			name := strings.LastIndexByte(written, '/') + 1
+			if version := strings.IndexAny(written[name:], ":@"); version >= 0 {
+				written = written[:name+version+1] + "*"
+			}
+			if !slices.Contains(globs, written) {
+				globs = append(globs, written)
+			}
+		}
+	}
+	return globs
+}
+
+func celException(judged *result.Judgement, answer *result.Result) map[string]any {
+	// JSON's strings are CEL's too.
+	quoted := func(text string) string { return value.String(text).String() }
+	field := "name"
+	if judged.Name == "" {
+		field = "generateName"
+	}
+	name := judged.Object.At("metadata", field).Text()
+	expression := fmt.Sprintf("object.kind == %s && object.metadata.?%s.orValue('') == %s", quoted(judged.Kind), field, quoted(name))
+	if made := madeBy(judged.Kind); made != "" {
+		expression = fmt.Sprintf("(%s || object.kind in [%s] && object.metadata.?name.orValue(object.metadata.?generateName.orValue('')).startsWith(%s))",
+			expression, made, quoted(name+"-"))
+	}
+	if judged.Namespace != "" {
+		expression = "request.namespace == " + quoted(judged.Namespace) + " && " + expression
+	}
+	return map[string]any{
+		"policyRefs":      []celpolicy.PolicyRef{{Name: answer.Policy.Name, Kind: answer.Policy.Kind}},
+		"matchConditions": []map[string]string{{"name": "object", "expression": expression}},
+	}
+}
+
+// madeBy lists, in CEL, the kinds that a controller of pods makes.
+func madeBy(kind string) string {
+	switch kind {
+	case "Deployment":
+		return `"ReplicaSet", "Pod"`
+	case "CronJob":
+		return `"Job", "Pod"`
+	case "DaemonSet", "Job", "ReplicaSet", "ReplicationController", "StatefulSet":
+		return `"Pod"`
+	default:
+		return ""
+	}
+}
+
+// validName leaves a name that the API server accepts, and makes a distinct one of any other.
+func validName(name string) string {
+	if len(validation.IsDNS1123Subdomain(name)) == 0 {
+		return name
+	}
+	kept, _, _ := strings.Cut(strings.ToLower(name), " {")
+	words := strings.FieldsFunc(kept, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	kept = strings.Join(words, "-")
+	sum := sha256.Sum256([]byte(name))
+	return strings.TrimPrefix(fmt.Sprintf("%s-%x", kept[:min(len(kept), 200)], sum[:4]), "-")
+}
