@@ -13,8 +13,8 @@ import (
 
 // The wording in this file is Kyverno's, since users' tooling reads it.
 
-// isClassic tells a rule of kyverno.io from a CEL policy, which has one unnamed 
-func isClassic(found *Result) bool { return found.Rule != "" }
+// isClassic tells a rule of kyverno.io from a CEL policy.
+func isClassic(found *Result) bool { return strings.HasPrefix(found.Policy.APIVersion, "kyverno.io/") }
 
 // Warning words a result as a warning to whoever sent the request.
 func Warning(found *Result) string {

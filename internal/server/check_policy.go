@@ -48,7 +48,11 @@ func compileAny(kind string, document *value.Value) (policy.Compiled, error) {
 	if kind == globals.Kind {
 		return policy.Compiled{}, globals.Check(document)
 	}
-	return policy.Compile(document)
+	compiled, err := policy.Compile(document)
+	if err == nil && compiled.Policy != nil {
+		err = compiled.Policy.RefusalInCluster()
+	}
+	return compiled, err
 }
 
 func faultsOf(err error) []string {

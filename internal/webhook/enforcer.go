@@ -75,11 +75,11 @@ func (e *Enforcer) verdict(request *kube.Request, results []result.Result) Verdi
 			refusals = append(refusals, found)
 		}
 		if found.Warns && found.Outcome != result.Skip && (found.Outcome != result.Pass || found.Phase == result.Mutate) {
-			verdict.Warnings = append(verdict.Warnings, warningOf(found))
+			verdict.Warnings = append(verdict.Warnings, result.Warning(found))
 		}
 	}
 	if len(refusals) > 0 {
-		verdict.Refusal = denial(request, refusals)
+		verdict.Refusal = result.Denial(request, refusals)
 	}
 	return verdict
 }

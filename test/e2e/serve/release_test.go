@@ -1,0 +1,83 @@
+//go:build e2e
+
+package serve_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestUpgradeAndRollback(t *testing.T) {
+	usher := installed(t)
+	ns := newNamespace(t, "upgrade")
+	enforce(t, teamPolicy("upgrade", ns))
+	next := t.TempDir() + "/usher"
+	check(t, os.CopyFS(next, os.DirFS(chart)))
+	described := string(must(os.ReadFile(next + "/Chart.yaml"))(t))
+	check(t, os.WriteFile(next+"/Chart.yaml", []byte(strings.ReplaceAll(described, "ersion: 0.", "ersion: 9.")), 0o600))
+
+	// Each release finds another release's CRD, and makes it its own.
+	const field = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/emitWarning"
+	replaceDefinitions := func() {
+		kubectl(t, "patch", "crd", "clusterpolicies.kyverno.io", "--type=json", "-p", `[{"op":"remove","path":"`+field+`"}]`)
+		usher.roll(t, 1)
+		wantText(t, kubectl(t, "get", "crd", "clusterpolicies.kyverno.io", "-o", "jsonpath={.spec.versions[0].schema}"), "emitWarning")
+	}
+	timeout := []string{"get", "validatingwebhookconfiguration", "usher", "-o", "jsonpath={.webhooks[0].timeoutSeconds}"}
+	underTraffic(t, ns, func() {
+		usher.upgrade(t, next, "webhook.timeoutSeconds=21")
+		replaceDefinitions()
+		awaitKubectl(t, timeout, "21")
+		must(plane.Helm("rollback", "usher", "-n", ownNamespace))(t)
+		usher.values = nil
+		replaceDefinitions()
+		awaitKubectl(t, timeout, "10")
+	})
+}
+
+func wantRemoved(t *testing.T, policy string) {
+	t.Helper()
+	if left := kubectl(t, "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o", "name"); left != "" {
+		t.Errorf("left behind: %s", left)
+	}
+	kubectl(t, "get", "clusterpolicy", policy)
+	admitted(t, configMap("default", "bad", ""))
+}
+
+// The replica outlives each removal, as a pod that is slow to stop does.
+func TestRemovalLeavesNoWebhookAndKeepsThePolicies(t *testing.T) {
+	usher := installed(t)
+	defer usher.stop()
+	enforce(t, teamPolicy("kept", "default"))
+	must(plane.Helm("uninstall", "usher", "-n", ownNamespace, "--no-hooks"))(t)
+	usher.stop()
+	wantRemoved(t, "kept")
+
+	rendered := must(plane.Helm(append([]string{"template", "usher", chart, "-n", ownNamespace}, setFlags()...)...))(t)
+	wantNoText(t, rendered, "helm.sh/hook")
+	must(plane.Apply(rendered))(t)
+	usher.roll(t, 1)
+	eventually(t, "the policy to hold again", func() error {
+		output, _ := try(plane.Session, configMap("default", "bad", ""))
+		return lacks(output, "name a team")
+	})
+	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
+		must(plane.KubectlWith(rendered, "diff", mode))(t)
+	}
+	must(plane.Apply(rendered))(t)
+	refused(t, configMap("default", "bad", ""), "name a team")
+	must(plane.KubectlWith(rendered, "delete"))(t)
+	usher.stop()
+	wantRemoved(t, "kept")
+}
+
+func TestValuesAreChecked(t *testing.T) {
+	for value, fault := range map[string]string{"failopen=true": "failopen", "webhook.timeoutSeconds=31": "timeoutSeconds"} {
+		output, err := plane.Helm("template", chart, "--set", value)
+		if err == nil {
+			t.Errorf("%s is accepted", value)
+		}
+		wantText(t, output, fault)
+	}
+}
