@@ -1,0 +1,102 @@
+package routing
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/policy/rule"
+)
+
+func testCatalog() *cluster.Catalog {
+	catalog := new(cluster.Catalog)
+	serve := func(apiVersion, kind, subresource, carries string, verbs ...string) {
+		resource, _ := kube.ResourceOf(kube.ParseKind(apiVersion, kind))
+		catalog.Served = append(catalog.Served, cluster.Served{Resource: resource, Subresource: subresource, Carries: schema.GroupVersionKind{Kind: carries}, Verbs: verbs})
+	}
+	serve("v1", "Pod", "", "Pod", "create", "update", "delete")
+	serve("v1", "Pod", "ephemeralcontainers", "Pod", "patch")
+	serve("v1", "Pod", "exec", "PodExecOptions", "create")
+	serve("v1", "Secret", "", "Secret", "create")
+	serve("shop.test/v1", "Till", "", "Till", "create")
+	serve("shop.test/v2", "Till", "", "Till", "create")
+	return catalog
+}
+
+func classic(metadata, kinds, more string) string {
+	kind := "ClusterPolicy"
+	if strings.Contains(metadata, "namespace") {
+		kind = "Policy"
+	}
+	return fmt.Sprintf(`---
+{apiVersion: kyverno.io/v1, kind: %s, metadata: {%s, annotations: {pod-policies.kyverno.io/autogen-controllers: none}},
+ spec: {background: false, rules: [{name: r, match: {resources: {kinds: [%s]}}, validate: {deny: {}}}], %s}}
+`, kind, metadata, kinds, more)
+}
+
+func compile(t *testing.T, text string) []*rule.Policy {
+	documents, err := manifest.Parse("policies.yaml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := policy.CompileAll(documents)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set.Policies
+}
+
+func outline(hooks []Hook) string {
+	var text strings.Builder
+	for _, hook := range hooks {
+		webhook := (&Settings{}).webhook(&hook, nil)
+		fmt.Fprint(&text, regexp.MustCompile(`[0-9a-f]{16}`).ReplaceAllString(webhook.Name, "#"), hook.tenants())
+		for _, one := range webhook.Rules {
+			fmt.Fprintf(&text, " %s/%s/%s%v", one.APIGroups[0], one.APIVersions[0], one.Resources[0], one.Operations)
+		}
+		text.WriteString(";")
+	}
+	return text.String()
+}
+
+func TestHooks(t *testing.T) {
+	const secrets = " /v1/secrets[CREATE];"
+	for text, want := range map[string]string{
+		classic("name: a", "Pod", ""):                                    "validate.kyverno.svc-fail[] /v1/pods[CREATE UPDATE DELETE] /v1/pods/ephemeralcontainers[UPDATE];",
+		classic("name: a", "Pod/exec", "failurePolicy: Ignore"):          "validate.kyverno.svc-ignore[] /v1/pods/exec[CONNECT];",
+		classic("name: a", "Ledger", ""):                                 "validate.kyverno.svc-fail[] */*/ledgers[CREATE UPDATE DELETE CONNECT];",
+		classic("name: a", "Secret", "") + classic("name: b", "Till", ""): "validate.kyverno.svc-fail[] /v1/secrets[CREATE] shop.test/v1/tills[CREATE] shop.test/v2/tills[CREATE];",
+		// Sharing a webhook, a request in v2 would not be converted for the policy about v1.
+		classic("name: a", "shop.test/v1/Till", "") + classic("name: b", "shop.test/v2/Till", ""): "validate.kyverno.svc-fail-#[] shop.test/v1/tills[CREATE];validate.kyverno.svc-fail-#[] shop.test/v2/tills[CREATE];",
+		classic("name: a, namespace: p", "Secret", "") + classic("name: a, namespace: q", "Secret", "") + classic("name: a", "Secret", ""): "validate.kyverno.svc-fail-namespaced[p q]" + secrets + "validate.kyverno.svc-fail[]" + secrets,
+	} {
+		if got := outline(Hooks(compile(t, text), testCatalog(), 10)); got != want {
+			t.Errorf("%s\ngot  %s\nwant %s", text, got, want)
+		}
+	}
+}
+
+func TestEachPolicyIsOnExactlyOnePath(t *testing.T) {
+	policies := compile(t, classic("name: a", "Pod", "")+classic("name: b", "Pod", "failurePolicy: Ignore")+classic("name: a, namespace: p", "Pod", "")+classic("name: c", "Pod", ""))
+	selector := NewSelector(engine.New(policies, nil))
+	for _, one := range policies {
+		calls := 0
+		for _, hook := range Hooks(policies, testCatalog(), 10) {
+			selection := strings.TrimPrefix(hook.path(), "/validate/")
+			if selector.Select(selection)(one, nil) && Selects(selection, one) {
+				calls++
+			}
+		}
+		if calls != 1 {
+			t.Errorf("%s is judged %d times", one.Ref, calls)
+		}
+	}
+}
