@@ -20,7 +20,7 @@ func TestSchemasHaveEveryField(t *testing.T) {
 		"generatingpolicies.policies.kyverno.io": celpolicy.GeneratingSpec{}, "deletingpolicies.policies.kyverno.io": celpolicy.DeletingSpec{},
 		"policyexceptions.policies.kyverno.io": celpolicy.ExceptionSpec{},
 	} {
-		text, err := Definitions.ReadFile("usher/crds/" + name + ".yaml")
+		text, err := Definitions.ReadFile("usher/definitions/" + name + ".yaml")
 		if err != nil {
 			t.Fatal(err)
 		}

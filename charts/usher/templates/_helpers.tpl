@@ -36,7 +36,7 @@ subjects:
 {{/* The names of the chart's CRDs, as a JSON list. */}}
 {{- define "usher.definitions" -}}
 {{- $names := list }}
-{{- range $path, $_ := .Files.Glob "crds/*.yaml" }}
+{{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
 {{- $names = append $names (base $path | trimSuffix ".yaml") }}
 {{- end }}
 {{- toJson $names }}

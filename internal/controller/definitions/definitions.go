@@ -36,7 +36,7 @@ func (d Definition) Query() lookup.Query { return cluster.Locate(cluster.Definit
 
 // Load reads the CRDs that are built in.
 func Load() ([]Definition, error) {
-	files, err := fs.Glob(charts.Definitions, "usher/crds/*.yaml")
+	files, err := fs.Glob(charts.Definitions, "usher/definitions/*.yaml")
 	if err != nil {
 		return nil, err
 	}

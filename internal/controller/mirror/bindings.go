@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/value"
@@ -25,6 +26,7 @@ type role struct {
 // bindings indexes roles by subject, so a request costs the same in a cluster of any size.
 type bindings struct {
 	local, global *cluster.Cache
+	changes atomic.Uint64
 
 	mu    sync.RWMutex
 	bound map[subject]map[role]int // how many bindings say so
@@ -41,8 +43,8 @@ func watchBindings(ctx context.Context, client *cluster.Client) *bindings {
 }
 
 func trimBinding(binding *value.Value) *value.Value {
-	return value.Map().With("namespace", binding.At("metadata", "namespace")).
-		With("roleRef", binding.Get("roleRef")).With("subjects", binding.Get("subjects"))
+	metadata := binding.Get("metadata")
+	return binding.With("metadata", value.Map().With("name", metadata.Get("name")).With("namespace", metadata.Get("namespace")).WithoutNulls())
 }
 
 func (b *bindings) change(before, after *value.Value) {
@@ -50,10 +52,11 @@ func (b *bindings) change(before, after *value.Value) {
 	defer b.mu.Unlock()
 	b.count(before, -1)
 	b.count(after, 1)
+	b.changes.Add(1)
 }
 
 func (b *bindings) count(binding *value.Value, by int) {
-	namespace := binding.Get("namespace").Text()
+	namespace := binding.At("metadata", "namespace").Text()
 	granted := role{name: binding.At("roleRef", "name").Text(), clusterWide: binding.At("roleRef", "kind").Text() == "ClusterRole"}
 	if granted.clusterWide {
 		granted.onlyIn = namespace

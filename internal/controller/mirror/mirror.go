@@ -72,6 +72,14 @@ func (m *Mirror) Roles(username string, groups []string, namespace string) (role
 	return m.bindings.roles(username, groups, namespace)
 }
 
+// Bindings lists the RoleBindings and the ClusterRoleBindings.
+func (m *Mirror) Bindings() (local, global []*value.Value) {
+	return m.bindings.local.List(), m.bindings.global.List()
+}
+
+// BindingChanges grows with each change to a binding.
+func (m *Mirror) BindingChanges() uint64 { return m.bindings.changes.Load() }
+
 // KindOf finds the kind that a resource holds.
 func (m *Mirror) KindOf(ctx context.Context, resource schema.GroupVersionResource) (string, error) {
 	for _, maxAge := range []time.Duration{math.MaxInt64, time.Second} {

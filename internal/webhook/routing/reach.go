@@ -66,6 +66,11 @@ func (r reach) addRule(one rule.Rule, catalog *cluster.Catalog) {
 	}
 	for i := 0; spellOut && i < len(catalog.Served); i++ {
 		served := &catalog.Served[i]
+		if served.Subresource == "ephemeralcontainers" && !slices.ContainsFunc(info.Kinds, func(kind match.Kind) bool {
+			return kind.Subresource == "" || glob.Match(kind.Subresource, served.Subresource)
+		}) {
+			continue // every rule for Pods covers it, but one for Pod/exec is not about containers
+		}
 		route := kube.Route{Kind: served.GroupVersionKind, Resource: served.GroupVersionResource(), Subresource: served.Subresource}
 		for _, route.Operation = range operationsOf(served) {
 			if one.Covers(route) {

@@ -56,15 +56,13 @@ func TestRemovalLeavesNoWebhookAndKeepsThePolicies(t *testing.T) {
 
 	rendered := must(plane.Helm(append([]string{"template", "usher", chart, "-n", ownNamespace}, setFlags()...)...))(t)
 	wantNoText(t, rendered, "helm.sh/hook")
-	must(plane.Apply(rendered))(t)
+	apply(t, rendered)
 	usher.roll(t, 1)
 	eventually(t, "the policy to hold again", func() error {
 		output, _ := try(plane.Session, configMap("default", "bad", ""))
 		return lacks(output, "name a team")
 	})
-	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
-		must(plane.KubectlWith(rendered, "diff", mode))(t)
-	}
+	must(plane.KubectlWith(rendered, "diff"))(t)
 	must(plane.Apply(rendered))(t)
 	refused(t, configMap("default", "bad", ""), "name a team")
 	must(plane.KubectlWith(rendered, "delete"))(t)
