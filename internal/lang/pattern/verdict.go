@@ -22,9 +22,16 @@ func (v Verdict) findings(exhaustive bool) []finding {
 	if v.Outcome == result.Pass {
 		return nil
 	}
-	w := walker{trace: new(trace), exhaustive: exhaustive}
+	// One allocation holds the trace of an ordinary failure.
+	var storage struct {
+		trace
+		steps [12]diag.Step
+		first [1]finding
+	}
+	storage.path, storage.findings = storage.steps[:0], storage.first[:0]
+	w := walker{trace: &storage.trace, exhaustive: exhaustive}
 	w.match(v.root, v.object)
-	return w.trace.findings
+	return storage.findings
 }
 
 // Path is where Kyverno says that the pattern failed: "/spec/containers/0/image/". It is empty for
