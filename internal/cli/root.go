@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -28,9 +31,17 @@ const (
 // Main runs the process's command line and returns its exit code.
 func Main() int {
 	defer runtime.KeepAlive(collectLess())
+	// A closed pipe becomes a write error, so that an unfinished output file is removed.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	context.AfterFunc(ctx, func() {
+		stop() // a second signal ends the process at once
+		// The server drains. Any other command that has not ended by now is blocked on its input.
+		if !slices.Contains(os.Args[1:min(2, len(os.Args))], "serve") {
+			time.Sleep(time.Second)
+			os.Exit(int(exitUnable))
+		}
+	})
 	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 }
 
@@ -44,6 +55,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	err := root.ExecuteContext(ctx)
 	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
 		return int(code)
+	}
+	if errors.Is(err, syscall.EPIPE) && !errors.As(err, new(*net.OpError)) {
+		return int(exitUnable) // whoever was reading has seen enough
 	}
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")

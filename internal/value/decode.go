@@ -16,6 +16,7 @@ import (
 type Decoder struct {
 	AllowUnknown bool // pass over keys that the struct lacks
 	IgnoreCase   bool // match keys in any letter case
+	LooseStrings bool // take a number or a boolean for a string, as sigs.k8s.io/yaml does
 }
 
 // Union is a type with several shapes, which picks the Go value to fill from the node's kind.
@@ -86,7 +87,9 @@ func (d *decoding) fill(v *Value, into reflect.Value) {
 	case reflect.Map:
 		d.fillMap(v, into)
 	case reflect.String:
-		if d.expect(v, KindString) {
+		if d.LooseStrings && v.Kind() < KindString {
+			into.SetString(v.String())
+		} else if d.expect(v, KindString) {
 			into.SetString(v.Text())
 		}
 	case reflect.Bool:

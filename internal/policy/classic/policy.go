@@ -3,6 +3,7 @@
 package classic
 
 import (
+	"slices"
 	"cmp"
 
 	"github.com/usher/usher/internal/api"
@@ -15,6 +16,7 @@ const reportSource = "kyverno"
 
 // CompilePolicy compiles a ClusterPolicy or a Policy, with the rules that autogen derives from it.
 func CompilePolicy(document *value.Value) (*rule.Policy, error) {
+	document = withoutEmptyBodies(document)
 	var decoded api.ClusterPolicy
 	if err := value.Decode(document, &decoded); err != nil {
 		return nil, err
@@ -42,6 +44,24 @@ func CompilePolicy(document *value.Value) (*rule.Policy, error) {
 		return nil, err
 	}
 	return c.policy, nil
+}
+
+// withoutEmptyBodies drops what older Kyverno wrote into every rule that it stored: "mutate: {}",
+// "validate: {}" and "generate: {clone: {}, cloneList: {}}".
+func withoutEmptyBodies(document *value.Value) *value.Value {
+	rules := document.At("spec", "rules")
+	if rules.Kind() != value.KindList {
+		return document
+	}
+	return document.WithAt([]string{"spec", "rules"}, rules.Rebuilt(func(_ string, one *value.Value) *value.Value {
+		return one.Rebuilt(func(key string, body *value.Value) *value.Value {
+			hasContent := slices.ContainsFunc(body.Fields(), func(field value.Field) bool { return key != "generate" || isGiven(field.Value) })
+			if (key == "mutate" || key == "validate" || key == "generate") && body.Kind() == value.KindMap && !hasContent {
+				return nil
+			}
+			return body
+		})
+	}))
 }
 
 func readSettings(at site, spec *api.PolicySpec) {

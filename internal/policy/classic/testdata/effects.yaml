@@ -60,7 +60,7 @@ enforced: [elsewhere, above]
 effects: [ConfigMap shop/a]
 ---
 name: autogen redirects the spec and the labels, but not the namespace
-object: &deployment
+object:
   apiVersion: apps/v1
   kind: Deployment
   metadata: {name: till, namespace: shop}
@@ -90,3 +90,9 @@ rules:
   match: {any: [{resources: {kinds: [Pod]}}, {resources: {kinds: [Service]}}]}
   mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}}}
 want: [r pass]
+---
+name: the empty bodies of an exported policy mean nothing
+object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: till}}
+rules:
+- {name: r, exclude: {resources: {}}, generate: {clone: {}, cloneList: {}}, mutate: {}, validate: {deny: {}}}
+want: [autogen-r fail]
