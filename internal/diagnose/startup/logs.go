@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose/admitted"
 	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/diagnose/pasted"
 )
 
 var failures = embedded[[]failure]("failures.yaml")
@@ -45,10 +46,9 @@ const longestLine = 4 << 10
 
 // ParseLogs finds the known failures in a log. Of those that repeat, it keeps the first.
 func ParseLogs(name, text string) []Log {
-	log, source, number := Log{name: name}, &diag.Source{Name: name}, 0
+	log, source := Log{name: name}, &diag.Source{Name: name}
 	seen := map[string]bool{}
-	for line := range strings.Lines(text) {
-		number++
+	for number, line := range pasted.Lines(text) {
 		line = line[:min(len(line), longestLine)]
 		if !mayBeFailure(line) {
 			continue

@@ -17,6 +17,7 @@ func TestLogs(t *testing.T) {
 	const needs, unwritable = "error capability-missing ", "error path-unwritable "
 	for _, test := range []struct{ security, line, want string }{
 		{bareRoot, "chown: changing ownership of '/srv': Operation not permitted", needs + "CHOWN"},
+		{bareRoot, "\x1b[31mchown: /srv:\x1b[0m Operation\u00a0not permitted", needs + "CHOWN"},
 		{bareRoot, "chown: /srv: Operation not permitted", needs + "CHOWN"},
 		{bareRoot, "chown: cannot read directory '/srv/a': Permission denied", needs + "DAC_OVERRIDE"},
 		{bareRoot, "chmod: changing permissions of '/srv': Operation not permitted", needs + "FOWNER"},

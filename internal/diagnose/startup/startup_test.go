@@ -117,6 +117,7 @@ func TestKnownImages(t *testing.T) {
 		{readOnly, "image: nginx" + mounts("scratch", "/var/cache/nginx/", "scratch", "/var/run"), ""},
 		{readOnly, "image: nginxinc/nginx-unprivileged", "error path-unwritable /tmp"},
 		{dropAll, "image: osixia/openldap, ports: [{containerPort: 389}]", "error capability-missing CHOWN DAC_OVERRIDE NET_BIND_SERVICE SETGID SETUID"},
+		{dropAll + ", runAsUser: 911", "image: osixia/openldap, command: [slapd, -h, 'ldap://:1389']", ""},
 		{"", "image: 'osixia/openldap:1.5.0', args: [--copy-service]", ""},
 		{dropAll, "image: 'postgres:16'", "error capability-missing SETGID SETUID"},
 		{dropAll, "image: 'postgres:16'" + mounts("scratch", "/var/lib/postgresql/data"), "error capability-missing CHOWN SETGID SETUID"},

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/diagnose/pasted"
 )
 
 // Listing is the output of ls -l, picked out of whatever text it was pasted with.
@@ -28,7 +29,7 @@ type row struct {
 	name         string
 }
 
-type listingSyntax struct{ colour, row, heading, command *regexp.Regexp }
+type listingSyntax struct{ row, heading, command *regexp.Regexp }
 
 var syntax = sync.OnceValue(func() listingSyntax {
 	const (
@@ -40,7 +41,6 @@ var syntax = sync.OnceValue(func() listingSyntax {
 		date  = `(?:(?:\S+\s+){1,3}?` + clock + `|(?:\S+\s+){2}\d{4}|\d{4}-\d\d-\d\d)`
 	)
 	return listingSyntax{
-		colour:  regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`),
 		row:     regexp.MustCompile(`(?:^|[\s>|])` + mode + `\s+\d+\s+(\S+)\s+(\S+)\s+` + context + size + `\s+` + date + `\s+(\S.*)$`),
 		heading: regexp.MustCompile(`^(?:[>|]\s*|\d{4}-\S+\s+|\[\S+\]\s+)*(\S+):$`),
 		command: regexp.MustCompile("(?:^|[\\s$#>'\"`])(?:ls|ll)((?:\\s+[^\\s|;&'\"`]+)*)"),
@@ -50,17 +50,15 @@ var syntax = sync.OnceValue(func() listingSyntax {
 // ParseListing reads the output of GNU's or BusyBox's ls -l. It is an error if the text has none.
 func ParseListing(name, text string) (*Listing, error) {
 	source, syntax := &diag.Source{Name: name}, syntax()
-	listing, current, number := &Listing{}, block{}, 0
+	listing, current := &Listing{}, block{}
 	begin := func(directory string) {
 		if len(current.rows) > 0 {
 			listing.blocks = append(listing.blocks, current)
 		}
 		current = block{directory: directory}
 	}
-	for line := range strings.Lines(text) {
-		number++
-		// Browsers and trackers turn runs of spaces into no-break spaces.
-		line = strings.Join(strings.Fields(syntax.colour.ReplaceAllString(line, "")), " ")
+	for number, line := range pasted.Lines(text) {
+		line = strings.Join(strings.Fields(line), " ")
 		if match := syntax.row.FindStringSubmatch(line); match != nil {
 			current.rows = append(current.rows, parseRow(match, diag.Position{Source: source, Line: number}))
 		} else if match := syntax.heading.FindStringSubmatch(line); match != nil {

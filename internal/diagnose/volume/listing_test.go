@@ -26,6 +26,7 @@ func TestListingsAsPeoplePasteThem(t *testing.T) {
 	pod := podWith(t, "fsGroup: 1000680000", tlsVolume, "")
 	for _, form := range []string{
 		"MODE 1 root 1000680000 9 Mar  3 09:15 tls.key",
+		"/keys:\rtotal 4\rMODE 1 root 1000680000 9 Mar 3 09:15 tls.key\r",
 		"MODE    1 root     10006800         9 Mar  3 09:15 /keys/tls.key",
 		"MODE. 1 0 1000680000 1.7K Mar  3  2024 keys/tls.key*",
 		"MODE 1 root ssl-cert 9 2024-03-03 09:15:02.000000000 +0000 ./tls.key",
@@ -107,7 +108,7 @@ func FuzzListing(f *testing.F) {
 	pod, known := podWith(f, "fsGroup: 9", tlsVolume, ""), objects(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		if listing, err := volume.ParseListing("ls.txt", text); err == nil {
-			if listed := volume.Check(pod, volume.Evidence{Object: known, Listing: listing}).Listed; listed > strings.Count(text, "\n")+1 {
+			if listed := volume.Check(pod, volume.Evidence{Object: known, Listing: listing}).Listed; listed > strings.Count(text, "\n")+strings.Count(text, "\r")+1 {
 				t.Errorf("%d rows were judged", listed)
 			}
 		}

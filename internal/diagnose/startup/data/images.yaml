@@ -404,12 +404,10 @@ images:
   - {writes: /container/run}
   - {unless: '(?i)^DISABLE_CHOWN=true', needs: [CHOWN], does: gives /var/lib/ldap and /etc/ldap to openldap}
   - {likely: true, needs: [DAC_OVERRIDE], does: 'works in /etc/ldap/slapd.d, which is then closed to root'}
-  server: &osixia-slapd
-    names: [slapd]
-    steps:
-    - {binds: '${LDAP_PORT:-389}'}
-    - {binds: '${LDAPS_PORT:-636}'}
-    - {needs: [SETGID, SETUID], does: switches to the user openldap}
+  - {binds: '${LDAP_PORT:-389}'}
+  - {binds: '${LDAPS_PORT:-636}'}
+  - {needs: [SETGID, SETUID], does: has slapd switch to the user openldap}
+  server: &osixia-slapd {names: [process.sh]} # a command that starts slapd itself is judged by its flags
 
 - {names: [osixia/openldap], tag: '^[2-9]', skip: true}
 
