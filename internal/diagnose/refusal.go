@@ -166,24 +166,21 @@ func (e *Explainer) explainRefusal(ctx context.Context, explained *Explanation) 
 	return append(findings, volume.CheckWritten(&admitted.Pod{Workload: decision.Workload.Document})...)
 }
 
-// fixesFor puts last the fixes that get the pod in only for it to crash, and says so.
-func (e *Explainer) fixesFor(ctx context.Context, refused *admission.Decision) []finding.Fix {
-	var sound, crashing []finding.Fix
+// fixesFor warns of the fixes that get the pod in only for it to crash. They keep their place:
+// least privilege first.
+func (e *Explainer) fixesFor(ctx context.Context, refused *admission.Decision) (fixes []finding.Fix) {
 	for _, found := range e.Remedies().ForRefusal(ctx, refused) {
 		faults := e.checkStartup(found.Outcome).Findings
-		finding.Sort(faults)
-		switch {
-		case finding.AnyError(faults):
-			found.Summary += ". It would then fail to start: " + faults[0].Message
-			crashing = append(crashing, found.Fix)
-		case len(faults) > 0 && faults[0].Severity == finding.Warning:
-			found.Summary += ". It may then fail to start (" + string(faults[0].ID) + ")"
-			fallthrough
-		default:
-			sound = append(sound, found.Fix)
+		if finding.Sort(faults); len(faults) > 0 && faults[0].Severity != finding.Info {
+			certainty := "may"
+			if faults[0].Severity == finding.Error {
+				certainty = "would"
+			}
+			found.Summary += fmt.Sprintf(". It %s then fail to start (%s: %s)", certainty, faults[0].ID, finding.Series(faults[0].Subjects))
 		}
+		fixes = append(fixes, found.Fix)
 	}
-	return append(sound, crashing...)
+	return fixes
 }
 
 // compareRequesters explains why a workload can get in as a Pod but not through a controller.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diag"
-	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/difference"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/diagnose/remedy"
 	"github.com/usher/usher/internal/security/platform"
@@ -131,7 +131,7 @@ func (c *Constraint) describe() (findings []finding.Finding) {
 			"It lost the built-in %s, which OpenShift relies on and which should be restored", finding.Series(names)))
 	}
 	for _, field := range c.Changed {
-		change := diagnose.Difference{Path: diag.PathOf(field.Name), Before: field.Default, After: field.Actual}
+		change := difference.Setting{Path: diag.PathOf(field.Name), Before: field.Default, After: field.Actual}
 		if c.Outdated {
 			findings = append(findings, c.finding(finding.DefaultOutdated, finding.Info, field.Name, []string{field.Name},
 				"%s. That is an earlier release's default, which upgrades leave in place", change))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/difference"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/value"
@@ -18,7 +19,7 @@ import (
 type Change struct {
 	Before, After *diagnose.Explanation
 	// Settings lists how the security settings of the admitted pod differ.
-	Settings []diagnose.Difference
+	Settings []difference.Setting
 	// Findings says what changes, followed by what is newly wrong afterwards.
 	Findings []finding.Finding
 }
@@ -71,11 +72,11 @@ func (c Comparison) Compare(ctx context.Context, workload admission.Workload) *C
 }
 
 // Settings lists how the security settings of two admitted pods differ.
-func Settings(before, after *admission.Decision) []diagnose.Difference {
+func Settings(before, after *admission.Decision) []difference.Setting {
 	if !before.Allowed() || !after.Allowed() {
 		return nil
 	}
-	return diagnose.Differences(securityOf(before.Pod), securityOf(after.Pod))
+	return difference.Between(securityOf(before.Pod), securityOf(after.Pod))
 }
 
 // securityOf reduces a pod to its security settings.

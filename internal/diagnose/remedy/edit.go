@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/usher/usher/internal/admission"
@@ -15,10 +14,8 @@ import (
 	"github.com/usher/usher/internal/value"
 )
 
-const (
-	mostTargets = 4
-	mostEdits   = 2
-)
+// mostTargets bounds the search for an account that may use many constraints.
+const mostTargets = 4
 
 // Edits lists the edits of the manifest that get it in under what its account already has, the smallest first.
 func (f Finder) Edits(ctx context.Context, refused *admission.Decision) []Remedy {
@@ -40,13 +37,13 @@ func (f Finder) Edits(ctx context.Context, refused *admission.Decision) []Remedy
 	for _, target := range names {
 		if outcome := f.cure(ctx, start, target); outcome.Allowed() {
 			operations := patch.Diff(original.Document, outcome.Workload.Document)
-			found = append(found, Remedy{finding.Fix{Summary: editSummary(outcome, operations), Patch: operations}, outcome})
+			found = append(found, Remedy{finding.Fix{Summary: editSummary(original.Document, outcome), Patch: operations}, outcome})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Remedy) int { return cmp.Compare(weight(a.Patch), weight(b.Patch)) })
 	var kept []Remedy
 	for _, remedy := range found {
-		if len(kept) < mostEdits && !slices.ContainsFunc(kept, func(smaller Remedy) bool { return includes(remedy.Patch, smaller.Patch) }) {
+		if len(kept) == 0 || len(remedy.Patch) < len(kept[len(kept)-1].Patch) { // past the first, only a shorter edit is worth reading
 			kept = append(kept, remedy)
 		}
 	}
@@ -134,51 +131,3 @@ func weight(operations []patch.Operation) int {
 	return len(operations)
 }
 
-func includes(larger, smaller []patch.Operation) bool {
-	return !slices.ContainsFunc(smaller, func(wanted patch.Operation) bool {
-		return !slices.ContainsFunc(larger, func(o patch.Operation) bool { return strings.HasPrefix(wanted.Path+"/", o.Path+"/") })
-	})
-}
-
-func editSummary(outcome *admission.Decision, operations []patch.Operation) string {
-	var removed, set []string
-	for _, operation := range operations {
-		list := &set
-		if operation.Op == patch.OpRemove {
-			list = &removed
-		}
-		for _, name := range fieldsOf(operation) {
-			if !slices.Contains(*list, name) {
-				*list = append(*list, name)
-			}
-		}
-	}
-	var parts []string
-	if removed != nil {
-		parts = append(parts, "remove "+finding.Series(removed))
-	}
-	if set != nil {
-		parts = append(parts, "set "+finding.Series(set))
-	}
-	summary := "Edit the manifest"
-	if name := outcome.Constraint(); name != "" {
-		summary += " to fit " + name
-	}
-	return summary + ": " + strings.Join(parts, "; ")
-}
-
-// fieldsOf names the settings that an operation touches.
-func fieldsOf(operation patch.Operation) []string {
-	steps := slices.DeleteFunc(strings.Split(operation.Path, "/"), func(step string) bool {
-		_, err := strconv.Atoi(step)
-		return err == nil || step == "-"
-	})
-	switch last := steps[len(steps)-1]; {
-	case last == "securityContext" && operation.Value != nil:
-		return operation.Value.Keys()
-	case last == "add" || last == "drop":
-		return []string{"capabilities." + last}
-	default:
-		return []string{strings.NewReplacer("~1", "/", "~0", "~").Replace(last)}
-	}
-}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/diag"
-	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/difference"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/lang/patch"
 	"github.com/usher/usher/internal/report"
@@ -62,10 +62,10 @@ func (p *page) omitted(depth, count int, what string) {
 }
 
 // diff writes the settings that differ, each under the path of what holds it.
-func (p *page) diff(depth int, differences []diagnose.Difference) {
+func (p *page) diff(depth int, differences []difference.Setting) {
 	var parent diag.Path
-	for i, difference := range differences {
-		holder, last := difference.Path[:len(difference.Path)-1], difference.Path[len(difference.Path)-1]
+	for i, changed := range differences {
+		holder, last := changed.Path[:len(changed.Path)-1], changed.Path[len(changed.Path)-1]
 		if len(holder) > 0 && (i == 0 || !slices.Equal(holder, parent)) {
 			p.line(depth, p.Faint, holder.String()+":", finding.Location{})
 		}
@@ -73,11 +73,11 @@ func (p *page) diff(depth int, differences []diagnose.Difference) {
 		if parent = holder; last.IsIndex {
 			label = "- "
 		}
-		if difference.Before != nil {
-			p.line(depth, p.Bad, "- "+label+shownAs(last.Key, difference.Before), finding.Location{})
+		if changed.Before != nil {
+			p.line(depth, p.Bad, "- "+label+shownAs(last.Key, changed.Before), finding.Location{})
 		}
-		if difference.After != nil {
-			p.line(depth, p.Good, "+ "+label+shownAs(last.Key, difference.After), finding.Location{})
+		if changed.After != nil {
+			p.line(depth, p.Good, "+ "+label+shownAs(last.Key, changed.After), finding.Location{})
 		}
 	}
 }
@@ -87,7 +87,7 @@ func shownAs(key string, setting *value.Value) string {
 	if (key == "mode" || key == "defaultMode") && setting.Kind() == value.KindInt && setting.Int() >= 0 && setting.Int() <= 0o777 {
 		return fmt.Sprintf("0%03o", setting.Int())
 	}
-	return diagnose.Flow(setting)
+	return difference.Flow(setting)
 }
 
 func (p *page) paintOf(severity finding.Severity) func(string) string {
@@ -130,7 +130,7 @@ func (p *page) fixes(depth int, found finding.Finding, workload *value.Value) {
 			continue
 		}
 		if edited, err := patch.Apply(workload, fix.Patch); err == nil {
-			p.diff(depth+1, diagnose.Differences(workload, edited))
+			p.diff(depth+1, difference.Between(workload, edited))
 		}
 		if found.ID == finding.ConstraintUnpinned && !p.Verbose { // nothing is wrong yet
 			p.omitted(depth+1, len(fix.Objects), "objects")
@@ -148,12 +148,12 @@ func (p *page) objects(depth int, objects []*value.Value) {
 		}
 		for _, field := range object.Fields() {
 			if field.Key != "spec" || field.Value.Len() == 0 {
-				p.say(depth, "%s: %s", field.Key, diagnose.Flow(field.Value))
+				p.say(depth, "%s: %s", field.Key, difference.Flow(field.Value))
 				continue
 			}
 			p.say(depth, "spec:")
 			for _, setting := range field.Value.Fields() {
-				p.say(depth+1, "%s: %s", setting.Key, diagnose.Flow(setting.Value))
+				p.say(depth+1, "%s: %s", setting.Key, difference.Flow(setting.Value))
 			}
 		}
 	}

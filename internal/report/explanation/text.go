@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/difference"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/diagnose/impact"
 	"github.com/usher/usher/internal/diagnose/volume"
@@ -77,7 +78,7 @@ func (t *Text) Workload(e *diagnose.Explanation) ([]byte, error) {
 	p.candidates(e)
 	p.obstacles(e)
 	p.policies(e)
-	if differences := diagnose.Differences(e.Submitted, e.Pod); e.Allowed() && len(differences) > 0 {
+	if differences := difference.Between(e.Submitted, e.Pod); e.Allowed() && len(differences) > 0 {
 		p.heading("Admission changes the pod:")
 		p.diff(2, differences)
 	}

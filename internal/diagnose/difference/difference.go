@@ -1,4 +1,5 @@
-package diagnose
+// Package difference compares documents setting by setting, for people to read.
+package difference
 
 import (
 	"slices"
@@ -9,14 +10,14 @@ import (
 	"github.com/usher/usher/internal/value"
 )
 
-// Difference is one setting that two documents disagree on. A nil side lacks it.
-type Difference struct {
+// Setting is a field that two documents disagree on. A nil side lacks it.
+type Setting struct {
 	Path          diag.Path
 	Before, After *value.Value
 }
 
 // String gives "path: before → after".
-func (d Difference) String() string {
+func (d Setting) String() string {
 	shown := func(side *value.Value) string {
 		if side == nil {
 			return "unset"
@@ -26,12 +27,12 @@ func (d Difference) String() string {
 	return d.Path.String() + ": " + shown(d.Before) + " → " + shown(d.After)
 }
 
-// Differences compares two documents setting by setting.
-func Differences(before, after *value.Value) []Difference {
+// Between lists the settings that differ.
+func Between(before, after *value.Value) []Setting {
 	return appendDifferences(nil, nil, before, after)
 }
 
-func appendDifferences(found []Difference, path diag.Path, before, after *value.Value) []Difference {
+func appendDifferences(found []Setting, path diag.Path, before, after *value.Value) []Setting {
 	switch {
 	case value.Equal(before, after):
 	case before.Kind() == value.KindMap && after.Kind() == value.KindMap, holdsSettings(path):
@@ -50,7 +51,7 @@ func appendDifferences(found []Difference, path diag.Path, before, after *value.
 			found = appendDifferences(found, path.Index(i), item, after.Item(i))
 		}
 	default:
-		found = append(found, Difference{path, before, after})
+		found = append(found, Setting{path, before, after})
 	}
 	return found
 }
@@ -61,7 +62,7 @@ func holdsSettings(path diag.Path) bool {
 }
 
 // appendNamedDifferences pairs list items by name, so that a new container does not shift the others.
-func appendNamedDifferences(found []Difference, path diag.Path, before, after *value.Value) []Difference {
+func appendNamedDifferences(found []Setting, path diag.Path, before, after *value.Value) []Setting {
 	unpaired := slices.Clone(before.Items())
 	for i, item := range after.Items() {
 		place := slices.IndexFunc(unpaired, func(old *value.Value) bool { return old != nil && value.Equal(old.Get("name"), item.Get("name")) })
