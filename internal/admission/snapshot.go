@@ -15,6 +15,7 @@ type Snapshot struct {
 	KubernetesVersion string
 	OpenShift         bool
 	Unseen            []string // what the account was not allowed to read
+	ConfinedTo string // the account's namespace, if it was refused some kind in the others
 	Webhooks          []string // the admission webhooks that see pods, which usher cannot call
 }
 
@@ -27,8 +28,17 @@ func IsSnapshotHeader(document *value.Value) bool {
 func SnapshotOf(header *value.Value) Snapshot {
 	return Snapshot{
 		KubernetesVersion: header.Get("kubernetesVersion").Text(), OpenShift: header.Get("openShift").Bool(),
+		ConfinedTo: header.Get("confinedTo").Text(),
 		Unseen: podcheck.Texts(header.Get("unseen")), Webhooks: podcheck.Texts(header.Get("webhooks")),
 	}
+}
+
+// Lacking lists what the account could not see. Other namespaces count only if they matter.
+func (s Snapshot) Lacking(elsewhere bool) []string {
+	if elsewhere && s.ConfinedTo != "" {
+		return append([]string{"other namespaces than " + s.ConfinedTo}, s.Unseen...)
+	}
+	return s.Unseen
 }
 
 // Document is the header as a snapshot holds it.
@@ -40,6 +50,7 @@ func (s Snapshot) Document() *value.Value {
 		value.Field{Key: "kubernetesVersion", Value: value.String(s.KubernetesVersion)},
 		value.Field{Key: "openShift", Value: value.Bool(s.OpenShift)},
 		value.Field{Key: "unseen", Value: value.Strings(s.Unseen...)},
+		value.Field{Key: "confinedTo", Value: value.String(s.ConfinedTo)},
 		value.Field{Key: "webhooks", Value: value.Strings(s.Webhooks...)},
 	)
 }

@@ -124,6 +124,7 @@ func (f *stateFlags) load(command *cobra.Command, files []string, everywhere boo
 	if err := known.index(existing, shipped); err != nil {
 		return nil, err
 	}
+	known.noteGaps(existing, everywhere)
 	for _, warning := range known.state.Warnings {
 		printFaults(command.ErrOrStderr(), "warning", warning)
 	}
@@ -186,12 +187,18 @@ func (k *knownCluster) index(existing, shipped []*value.Value) error {
 			k.notes = append(k.notes, *unchecked)
 		}
 	}
-	for _, document := range existing {
+	return nil
+}
+
+// noteGaps says what a snapshot among the documents could not see.
+func (k *knownCluster) noteGaps(documents []*value.Value, everywhere bool) {
+	for _, document := range documents {
 		if admission.IsSnapshotHeader(document) {
-			k.notes = append(k.notes, diagnose.Gaps(admission.SnapshotOf(document))...)
+			header := admission.SnapshotOf(document)
+			elsewhere := slices.ContainsFunc(k.workloads, func(workload admission.Workload) bool { return workload.Namespace != header.ConfinedTo })
+			k.notes = append(k.notes, diagnose.Gaps(header, everywhere || elsewhere)...)
 		}
 	}
-	return nil
 }
 
 func (k *knownCluster) placed(origin admission.Origin, documents []*value.Value) []admission.Object {

@@ -36,7 +36,7 @@ func newSnapshotCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if unseen := admission.SnapshotOf(documents[0]).Unseen; len(unseen) > 0 {
+			if unseen := admission.SnapshotOf(documents[0]).Lacking(true); len(unseen) > 0 {
 				fmt.Fprintln(command.ErrOrStderr(), "warning: the account lacked permission to see", diag.OneLine(strings.Join(unseen, ", ")))
 			}
 			return writeSnapshot(command.OutOrStdout(), documents, format)

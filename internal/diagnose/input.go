@@ -111,11 +111,12 @@ func holdsContainers(node *value.Value) bool {
 }
 
 // Gaps says what an answer from a snapshot or a live cluster leaves out.
-func Gaps(header admission.Snapshot) (findings []finding.Finding) {
-	if len(header.Unseen) > 0 {
+// Elsewhere says that the question reaches beyond the account's own namespace.
+func Gaps(header admission.Snapshot, elsewhere bool) (findings []finding.Finding) {
+	if unseen := header.Lacking(elsewhere); len(unseen) > 0 {
 		findings = append(findings, finding.Finding{
-			ID: finding.PermissionsLacking, Severity: finding.Warning, Subjects: header.Unseen,
-			Message: "The account lacked permission to see " + strings.Join(header.Unseen, ", ") + ". The platform's defaults stand in for those, so the answer may differ from the cluster's",
+			ID: finding.PermissionsLacking, Severity: finding.Warning, Subjects: unseen,
+			Message: "The account lacked permission to see " + strings.Join(unseen, ", ") + ". The platform's defaults stand in for those, so the answer may differ from the cluster's",
 		})
 	}
 	if len(header.Webhooks) > 0 {

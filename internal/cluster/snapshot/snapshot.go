@@ -78,6 +78,7 @@ type reading struct {
 	kind    cluster.Served
 	objects []*value.Value
 	unseen  []string
+	confined bool // only the account's own namespace could be read
 }
 
 func (r *reading) read(ctx context.Context, namespaces []string) error {
@@ -91,8 +92,7 @@ func (r *reading) read(ctx context.Context, namespaces []string) error {
 			r.unseen = []string{r.kind.Plural}
 			return nil
 		}
-		namespaces = []string{r.client.Namespace()}
-		r.unseen = []string{r.kind.Plural + " outside " + namespaces[0]}
+		namespaces, r.confined = []string{r.client.Namespace()}, true
 	}
 	for _, namespace := range namespaces {
 		allowed, err := r.list(ctx, namespace)
@@ -138,6 +138,9 @@ func assemble(version string, readings []reading, catalog *cluster.Catalog) []*v
 	header := admission.Snapshot{KubernetesVersion: version}
 	for _, read := range readings {
 		header.Unseen, header.OpenShift = append(header.Unseen, read.unseen...), header.OpenShift || read.kind.Group == scc.Group
+		if read.confined {
+			header.ConfinedTo = read.client.Namespace()
+		}
 		if !isWebhooks(read.kind.Kind) {
 			objects = append(objects, read.objects...)
 			continue

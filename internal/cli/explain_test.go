@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	at "github.com/usher/usher/internal/admission/admissiontest"
+)
+
+const onOpenShift = " --platform openshift-4.20"
+
+// inExample runs usher in one of the folders of examples/.
+func inExample(t *testing.T, name string) func(stdin, commandLine string) outcome {
+	t.Helper()
+	folder := filepath.Join("../../examples", name)
+	entries, err := os.ReadDir(folder)
+	files := map[string]string{}
+	for _, entry := range entries {
+		var text []byte
+		if text, err = os.ReadFile(filepath.Join(folder, entry.Name())); err != nil {
+			break
+		}
+		files[entry.Name()] = string(text)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return inFolderOf(t, files)
+}
+
+func TestExplainARefusal(t *testing.T) {
+	usher := inExample(t, "explain")
+	text := usher("", "explain till.yaml"+onOpenShift)
+	text.expect(t, 1, "Deployment shop/till is refused: under restricted-v2", "till.yaml:15", "- runAsUser: 100", "use nonroot-v2", "Assumed: Namespace shop")
+	if lines := strings.Count(text.stdout, "\n"); lines > 45 {
+		t.Errorf("the answer takes %d lines", lines)
+	}
+	var report struct {
+		Workloads []struct {
+			Allowed    bool
+			Message    string
+			Candidates []struct{ Name string }
+			Findings   []struct{ Fixes []struct{ Patch, Objects []any } }
+		}
+	}
+	if err := json.Unmarshal([]byte(usher("", "explain till.yaml -o json"+onOpenShift).stdout), &report); err != nil {
+		t.Fatal(err)
+	}
+	till := report.Workloads[0]
+	if till.Allowed || !strings.HasPrefix(till.Message, `pods "till-" is forbidden: unable to validate`) || till.Candidates[0].Name != "anyuid" ||
+		len(till.Findings[0].Fixes[0].Patch) == 0 {
+		t.Errorf("got %+v", till)
+	}
+	usher("", "explain till.yaml --as ada --as-group system:cluster-admins"+onOpenShift).expect(t, 1, "It works as a Pod, because ada may use anyuid")
+	usher("", "explain till.yaml --as ada"+onOpenShift).expect(t, 1, "!works as a Pod")
+	usher("", "explain till.yaml").expect(t, 0, "is admitted", "The platform is kubernetes-")
+}
+
+func TestTheGateStopsAChartThatHelpsItself(t *testing.T) {
+	const gate = "explain - -n shop --require-constraint restricted-v2" + onOpenShift
+	usher := inExample(t, "explain")
+	usher("", "explain chart.yaml"+onOpenShift).expect(t, 0, "privileged is self-granted", "Broker receipts", "my-project")
+	usher("", "explain chart.yaml --require-constraint restricted-v2"+onOpenShift).expect(t, 1, "restricted-v2 is required, but the pod gets in under privileged")
+	usher(at.Deployment("", ""), gate).expect(t, 0, "!self-granted")
+	root := at.Deployment("", "runAsUser: 0")
+	usher(at.SCC("restricted-v2", "")+root, gate).expect(t, 1, "rewrite the cluster's SecurityContextConstraints restricted-v2")
+	usher(at.Project(`openshift.io/run-level: "0"`)+root, gate).expect(t, 1, "no constraint applies")
+	usher(strings.Replace(at.Project(""), "5000/100", "0/100", 1)+root, gate).expect(t, 1, "allots itself ID 0")
+}
+
+func TestAChartsNamespaceJoinsTheClusters(t *testing.T) {
+	const bare = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n"
+	usher := inFolderOf(t, map[string]string{"state.yaml": at.Project("pod-security.kubernetes.io/enforce: restricted"), "bare.yaml": bare})
+	usher(bare+at.Pod("", ""), "explain - -n shop"+onOpenShift).expect(t, 0, "will be allotted")
+	usher(bare+at.Pod("", ""), "explain - -n shop --state state.yaml").expect(t, 0, "runAsUser: 5000")
+	usher(bare+at.Pod("", ""), "explain - -n shop --state state.yaml --platform kubernetes-1.34").expect(t, 1, "Pod Security restricted")
+	usher(at.Pod("", ""), "explain - -n shop --state bare.yaml"+onOpenShift).expect(t, 1, "bare.yaml:2", "unable to find annotation")
+}
+
+func TestExplainNamesTheCause(t *testing.T) {
+	usher := inFolderOf(t, map[string]string{
+		"restricted.yaml": at.Project("pod-security.kubernetes.io/enforce: restricted"),
+		"psp.yaml":        at.PSP("tight", "requiredDropCapabilities: [ALL]"),
+		"lookup.yaml": `{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]},
+  context: [{name: c, configMap: {name: absent, namespace: shop}}], validate: {failureAction: Enforce, pattern: {metadata: {name: "{{ c.data.name }}"}}}}]}}`,
+	})
+	const hardened = "runAsNonRoot: true, allowPrivilegeEscalation: false, seccompProfile: {type: RuntimeDefault}, capabilities: "
+	usher(at.Pod("", hardened+"{drop: [all]}"), "explain - -n shop --state restricted.yaml --platform kubernetes-1.34").expect(t, 1, "only the letter case", "+ drop: [ALL]")
+	usher(at.Pod("hostPID: true", hardened+"{drop: [all]}"), "explain - -n shop --state restricted.yaml --platform kubernetes-1.34").expect(t, 1, "!only the letter case")
+	usher(at.Pod("", "capabilities: {add: [NET_ADMN]}"), "explain -").expect(t, 0, `Linux has no capability "NET_ADMN"; did you mean "NET_ADMIN"?`)
+	usher(at.Pod("securityContext: {capabilities: {drop: [ALL]}}", ""), "explain -").expect(t, 0, "unknown-field", "spec.securityContext.capabilities")
+	usher(at.Pod("", ""), "explain - --state lookup.yaml").expect(t, 0, "Policy p/r could not be checked")
+	usher(strings.Replace(at.Pod("", "runAsUser: 0"), "example/app", "osixia/openldap", 1), "explain - -n shop --state psp.yaml").
+		expect(t, 1, "will fail (capability-missing)", "allowedCapabilities of PodSecurityPolicy tight")
+	usher(strings.Replace(at.Pod("", ""), "name: till", `name: "a\e[2J\nPod b is admitted"`, 1), "explain -").expect(t, 0, "!\x1b", "!\nPod b")
+}
+
+func TestTheExplainerRefusesBadInput(t *testing.T) {
+	usher := inFolderOf(t, map[string]string{
+		"pod.yaml": at.Pod("", ""), "scc.yaml": at.SCC("a", "priority: high"), "notes.txt": "no listing", "project.yaml": at.Project(""),
+		"custom.yaml": "{apiVersion: queues.example.com/v1, kind: Broker, metadata: {name: b}}",
+	})
+	for commandLine, want := range map[string]string{
+		"explain pod.yaml --platform openshift-3.11":                   "the known ones are openshift-4.3 to",
+		"explain custom.yaml -o json":                                  "no workload",
+		"explain pod.yaml --state scc.yaml -o json":                    "scc.yaml:3: priority: expected an integer",
+		"explain pod.yaml --listing notes.txt":                         "notes.txt",
+		"explain - --logs -":                                           `only one input can be "-"`,
+		"explain pod.yaml --context prod":                              "need --cluster",
+		"explain deployment/absent --state pod.yaml":                   "the state has no deployment/absent",
+		"impact pod.yaml --state project.yaml --remove scc/anyuuid":    `did you mean "anyuid"?`,
+		"impact pod.yaml --state project.yaml --remove anyuid":         "KIND/[NAMESPACE/]NAME",
+		"impact pod.yaml --platform openshift-4.12 --to openshift-4.9": "is older than",
+		"upgrade-check --state project.yaml":                           "name it with --platform",
+		"upgrade-check --state project.yaml --platform openshift-4.16": "holds no default SCC",
+		"upgrade-check --state pod.yaml":                               "use impact --to",
+	} {
+		got := usher("", commandLine)
+		if got.expect(t, 2, want); got.stdout != "" {
+			t.Errorf("%s printed %s", commandLine, got.stdout)
+		}
+	}
+}
+
+func TestImpactFindsATakeover(t *testing.T) {
+	const state = " --platform openshift-4.16 --state state.yaml"
+	usher := inExample(t, "scc-takeover")
+	usher("", "impact --add scanner-scc.yaml"+state).expect(t, 0, "Deployment backup/archiver: anyuid → scanner", "custom-selinux-type", "Pin the pods", "1 workload checked")
+	usher("", "impact"+state).expect(t, 0, "1 workload checked: 0 will change")
+	usher("", "impact --state scanner-scc.yaml"+state).expect(t, 0, "anyuid → scanner", "+ readOnlyRootFilesystem: true")
+	usher("", "impact -o json"+state).expect(t, 0, `{"changes": [],`)
+	usher("", "explain deploy/archiver"+state).expect(t, 0, "constraint-unpinned")
+	usher("", "explain pod/archiver-6d5f8b7c94-x2k4q --state scanner-scc.yaml"+state).expect(t, 0, "It runs under anyuid; its replacement would get scanner")
+}
+
+func TestUpgradeCheckFixLeavesNoDrift(t *testing.T) {
+	usher := inExample(t, "scc-drift")
+	usher("", "upgrade-check --state state.yaml").expect(t, 1, "to openshift-4.17 will undo", "granted-to-everyone", "members-added", "reordered", "NET_RAW")
+	fix := usher("", "upgrade-check --state state.yaml --fix")
+	fix.expect(t, 1, "Checked 1 workload: no pod changes", "WARNING: this keeps nonroot open to everyone")
+	usher(fix.stdout, "upgrade-check --state state.yaml --state -").expect(t, 0, "none of the 3 default SCCs")
+}
+
+// fleet writes a state of 50 SCCs and 5,000 bindings, and workloads of which every tenth is refused.
+func fleet(b *testing.B, workloads int) []string {
+	b.Helper()
+	var state, manifests strings.Builder
+	for i := range 50 - 13 { // the release has 13 of its own
+		state.WriteString(at.SCC(fmt.Sprint("team-", i), fmt.Sprintf("priority: %d, runAsUser: {type: MustRunAs, uid: %d}", i%3, 2000+i)))
+		fmt.Fprintf(&state, "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: team-%d},\n"+
+			"  rules: [{apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [team-%[1]d], verbs: [use]}]}\n", i)
+	}
+	for i := range 5000 {
+		fmt.Fprintf(&state, "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: app-%d, namespace: team-%d},\n"+
+			"  roleRef: {kind: ClusterRole, name: team-%d}, subjects: [{kind: ServiceAccount, name: app-%[1]d}]}\n", i, i%500, i%37)
+	}
+	for i := range workloads {
+		context := ""
+		if i%10 == 9 {
+			context = "runAsUser: 0"
+		}
+		manifests.WriteString(strings.Replace(at.Deployment(fmt.Sprint("serviceAccountName: app-", i%5000), context),
+			"name: till", fmt.Sprintf("name: app-%d, namespace: team-%d", i, i%500), 1))
+	}
+	paths := []string{filepath.Join(b.TempDir(), "workloads.yaml"), filepath.Join(b.TempDir(), "state.yaml")}
+	for i, text := range []string{manifests.String(), state.String()} {
+		if err := os.WriteFile(paths[i], []byte(text), 0o600); err != nil {
+			b.Fatal(err)
+		}
+	}
+	return []string{"explain", paths[0], "--state", paths[1], "--platform", "openshift-4.20", "-o", "json"}
+}
+
+func BenchmarkExplain(b *testing.B) {
+	run := func(b *testing.B, args []string) {
+		b.ReportAllocs()
+		for b.Loop() {
+			if code := Run(b.Context(), args, nil, io.Discard, os.Stderr); code != 1 {
+				b.Fatalf("exit code %d", code)
+			}
+		}
+	}
+	b.Run("one", func(b *testing.B) {
+		run(b, strings.Fields("explain ../../examples/explain/till.yaml"+onOpenShift))
+	})
+	for _, workloads := range []int{1000, 10000} {
+		b.Run(fmt.Sprint(workloads), func(b *testing.B) { run(b, fleet(b, workloads)) })
+	}
+}
