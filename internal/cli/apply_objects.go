@@ -94,10 +94,7 @@ func (a *application) collectIntoFolder(job func() error) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := manifest.WriteFile(filepath.Join(a.output, name), func(out io.Writer) error {
-			_, err := out.Write(files[name])
-			return err
-		}); err != nil {
+		if err := writeBytes(filepath.Join(a.output, name), files[name]); err != nil {
 			return err
 		}
 	}

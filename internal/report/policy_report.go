@@ -83,8 +83,12 @@ func referenceTo(judged *result.Judgement) []byte {
 	metadata := judged.Object.Get("metadata")
 	out := append(make([]byte, 0, 192), '[')
 	for _, field := range [...][2]string{
-		{`,"kind":`, judged.Kind}, {`,"namespace":`, judged.Namespace}, {`,"name":`, judged.Name}, {`,"uid":`, metadata.Get("uid").Text()},
-		{`,"apiVersion":`, judged.APIVersion}, {`,"resourceVersion":`, metadata.Get("resourceVersion").Text()},
+		{`,"kind":`, judged.Kind},
+		{`,"namespace":`, judged.Namespace},
+		{`,"name":`, judged.Name},
+		{`,"uid":`, metadata.Get("uid").Text()},
+		{`,"apiVersion":`, judged.APIVersion},
+		{`,"resourceVersion":`, metadata.Get("resourceVersion").Text()},
 	} {
 		out = appendUnlessEmpty(out, field[0], field[1])
 	}

@@ -122,13 +122,21 @@ func compare(check *result.Check, expected, actual *value.Value, file string) {
 // significant drops what a comparison ignores: the namespace, which was compared already, the labels
 // of generated objects, nulls and empty collections.
 func significant(object *value.Value) *value.Value {
+	return withoutEmpty(object.With("metadata", object.Get("metadata").Without("namespace").With("labels", ownLabels(object))))
+}
+
+// ownLabels leaves out the labels that mark an object as generated. It is null when none remain.
+func ownLabels(object *value.Value) *value.Value {
 	labels := object.At("metadata", "labels").Rebuilt(func(key string, label *value.Value) *value.Value {
 		if strings.HasPrefix(key, rule.GenerateLabelPrefix) || key == rule.ManagedByLabel && label.Text() == rule.ManagedByValue {
 			return nil
 		}
 		return label
 	})
-	return withoutEmpty(object.With("metadata", object.Get("metadata").Without("namespace").With("labels", cmp.Or(labels, value.Null()))))
+	if labels.Len() == 0 {
+		return value.Null()
+	}
+	return labels
 }
 
 func withoutEmpty(node *value.Value) *value.Value {

@@ -1,0 +1,113 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/value"
+)
+
+// checkCEL reads the kinds whose rules are CEL, which match by resource and not by kind.
+func checkCEL(root place) {
+	spec := root.at("spec")
+	constraints := spec.at("matchConstraints")
+	rules, excluded := constraints.at("resourceRules").items(), constraints.at("excludeResourceRules")
+	var matched []kube.Resource
+	allKnown := true
+	for _, rule := range rules {
+		named, known := checkResourceRule(rule, strings.HasPrefix(root.node.Get("kind").Text(), "Namespaced"))
+		matched, allKnown = append(matched, named...), allKnown && known
+	}
+	for _, rule := range slices.Concat(excluded.items(), spec.at("matchResources", "resourceRules").items()) {
+		checkResourceRule(rule, false)
+	}
+	if len(rules) > 0 && !slices.ContainsFunc(rules, func(rule place) bool {
+		return !slices.ContainsFunc(excluded.items(), func(wider place) bool { return resourceRuleCovers(wider.node, rule.node) })
+	}) {
+		excluded.report(neverMatches, "narrow excludeResourceRules", "these rules exclude everything that resourceRules selects")
+	}
+	checkSelector(constraints.at("objectSelector"))
+	checkSelector(constraints.at("namespaceSelector"))
+	for _, condition := range spec.at("matchConditions").items() {
+		if expression := condition.at("expression"); strings.TrimSpace(expression.node.Text()) == "false" {
+			expression.report(neverMatches, "correct the condition, or remove it", "this match condition never holds")
+		}
+	}
+	// With targets, "object" is another object than the one that is matched.
+	if allKnown && !spec.at("targetMatchConstraints").given() {
+		object := shapesOf(matched)
+		eachText(spec, func(text place) { checkCELReads(text, object) })
+	}
+}
+
+func checkCELReads(text place, object shapes) {
+	if strings.HasSuffix(strings.ToLower(text.key()), "expression") {
+		checkReads(text, "object", object)
+		checkReads(text, "oldObject", object)
+	}
+}
+
+// checkResourceRule gives the built-in resources that a rule names, and whether it names no others.
+func checkResourceRule(rule place, namespaced bool) (named []kube.Resource, allKnown bool) {
+	groups, versions := rule.at("apiGroups").texts(), rule.at("apiVersions").texts()
+	for _, group := range rule.at("apiGroups").items() {
+		if text := group.node.Text(); text == "v1" || text == "core" {
+			group.report(neverMatches, `write "" for the core group`, "there is no API group %q", text)
+			return nil, false
+		} else if name, _, versioned := strings.Cut(text, "/"); versioned {
+			group.report(neverMatches, write(name)+", and the version under apiVersions", "there is no API group %q", text)
+			return nil, false
+		}
+	}
+	onlyBuiltIn := len(groups) > 0 && !slices.ContainsFunc(groups, func(group string) bool { return !isBuiltInGroup(group) })
+	allKnown = onlyBuiltIn
+	for _, entry := range rule.at("resources").items() {
+		plural, subresource, _ := strings.Cut(entry.node.Text(), "/")
+		index := slices.IndexFunc(kube.BuiltIn(), func(one kube.Resource) bool { return one.Plural == plural && slices.Contains(groups, one.Group) })
+		if index < 0 {
+			if allKnown = false; plural != "*" && (onlyBuiltIn || plural != strings.ToLower(plural)) {
+				checkResourceName(entry, plural, groups)
+			}
+			continue
+		}
+		resource := kube.BuiltIn()[index]
+		if !resource.Namespaced && (namespaced || rule.node.Get("scope").Text() == "Namespaced") {
+			entry.report(neverMatches, "make it a cluster-wide policy, of any scope", "%s are in no namespace", plural)
+		}
+		named = append(named, resource)
+		allKnown = allKnown && subresource == "" && (slices.Equal(versions, []string{"*"}) || slices.Equal(versions, []string{resource.Version}))
+	}
+	return named, allKnown
+}
+
+func checkResourceName(entry place, name string, groups []string) {
+	var plurals []string
+	for _, resource := range kube.BuiltIn() {
+		switch plurals = append(plurals, resource.Plural); {
+		case resource.Plural == name && name != "events" && !strings.HasSuffix(resource.Group, "kyverno.io"):
+			entry.report(neverMatches, "add "+value.String(resource.Group).String()+" to apiGroups", "there are no %s in the API groups %q", name, groups)
+			return
+		case resource.Plural != name && strings.EqualFold(resource.Kind, name):
+			entry.report(neverMatches, write(resource.Plural), "there is no resource %q; resources are plurals in lower case", name)
+			return
+		}
+	}
+	if near, found := oneTypoFrom(name, plurals); found {
+		entry.report(neverMatches, write(near), "there is no resource %q", name)
+	} else if name != strings.ToLower(name) {
+		entry.report(neverMatches, "write the plural in lower case", "there is no resource %q", name)
+	}
+}
+
+func resourceRuleCovers(wider, narrower *value.Value) bool {
+	if scope := wider.Get("scope").Text(); wider.Get("resourceNames").Len() > 0 || scope != "" && scope != "*" {
+		return false
+	}
+	for _, key := range []string{"apiGroups", "apiVersions", "resources", "operations"} {
+		if slices.ContainsFunc(narrower.Get(key).Items(), func(item *value.Value) bool { return !listCovers(wider.Get(key), item.Text()) }) {
+			return false
+		}
+	}
+	return true
+}

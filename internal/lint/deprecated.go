@@ -1,0 +1,87 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+)
+
+// replaced reports each of a map's fields that has a successor. The pairs are a field and its fix.
+func (p place) replaced(pairs ...[2]string) {
+	for _, pair := range pairs {
+		if field := p.at(pair[0]); field.given() {
+			field.report(deprecated, pair[1], "%s is deprecated", pair[0])
+		}
+	}
+}
+
+func checkDeprecatedSettings(spec place) {
+	spec.replaced(
+		[2]string{"validationFailureAction", "set validate.failureAction in each rule"},
+		[2]string{"validationFailureActionOverrides", "set validate.failureActionOverrides in each rule"},
+		[2]string{"failurePolicy", "move it under webhookConfiguration"},
+		[2]string{"webhookTimeoutSeconds", "set webhookConfiguration.timeoutSeconds"},
+		[2]string{"mutateExistingOnPolicyUpdate", "set mutate.mutateExistingOnPolicyUpdate in each rule"},
+		[2]string{"generateExisting", "set generate.generateExisting in each rule"},
+		[2]string{"schemaValidation", "remove it; it has no effect"},
+	)
+	checkActionCase(spec.at("validationFailureAction"))
+}
+
+func checkActionCase(action place) {
+	if word := action.node.Text(); word == "audit" || word == "enforce" {
+		action.report(deprecated, write(strings.ToUpper(word[:1])+word[1:]), "%q in lower case is deprecated", word)
+	}
+}
+
+func checkDeprecatedRule(rule place) {
+	for _, block := range []place{rule.at("match"), rule.at("exclude")} {
+		if block.node.Get("resources").Len() > 0 {
+			block.at("resources").report(deprecated, "make it an item of a list under any", "resources directly under %s is deprecated", block.key())
+		}
+		for _, filter := range filtersOf(block) {
+			filter.at("resources").replaced([2]string{"name", "use names, which is a list"})
+		}
+	}
+	for _, verification := range rule.at("verifyImages").items() {
+		const toKeyless = "move it to attestors[].entries[].keyless"
+		verification.replaced(
+			[2]string{"image", "use imageReferences, which is a list"}, [2]string{"key", "move it to attestors[].entries[].keys.publicKeys"},
+			[2]string{"roots", toKeyless}, [2]string{"subject", toKeyless}, [2]string{"issuer", toKeyless}, [2]string{"additionalExtensions", toKeyless},
+		)
+		for _, attestation := range verification.at("attestations").items() {
+			attestation.replaced([2]string{"predicateType", "rename it to type"})
+		}
+	}
+	checkActionCase(rule.at("validate", "failureAction"))
+	checkConditions(rule.at("preconditions"))
+	for _, step := range slices.Concat(withLoops(rule.at("validate")), withLoops(rule.at("mutate")), withLoops(rule.at("generate"))) {
+		checkConditions(step.at("preconditions"))
+		checkConditions(step.at("deny", "conditions"))
+	}
+}
+
+// withLoops lists a rule's body and every foreach within it.
+func withLoops(body place) []place {
+	steps := []place{body}
+	for _, loop := range body.at("foreach").items() {
+		steps = append(steps, withLoops(loop)...)
+	}
+	return steps
+}
+
+func checkConditions(set place) {
+	if len(set.items()) > 0 {
+		set.report(deprecated, "put the list under all", "a bare list of conditions is deprecated")
+	}
+	for _, condition := range slices.Concat(set.items(), set.at("any").items(), set.at("all").items()) {
+		operator := condition.at("operator")
+		switch word := operator.node.Text(); {
+		case word == "In":
+			operator.report(deprecated, "use AllIn, or AnyIn", "the operator In is deprecated")
+		case word == "NotIn":
+			operator.report(deprecated, "use AnyNotIn, or AllNotIn", "the operator NotIn is deprecated")
+		case word == "Equal" || word == "NotEqual":
+			operator.report(deprecated, write(word+"s"), "the operator %s is deprecated", word)
+		}
+	}
+}

@@ -1,0 +1,281 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/cel/merge"
+	"github.com/usher/usher/internal/lang/pattern"
+	"github.com/usher/usher/internal/value"
+)
+
+// shapes is what one place may be, in each kind that a rule matches. Its zero value knows nothing.
+type shapes struct {
+	kinds  string // for messages
+	each   []merge.Shape
+	name   string // of the field
+	parent *shapes
+}
+
+// shapesOf knows nothing unless it knows every kind.
+func shapesOf(resources []kube.Resource) shapes {
+	var all shapes
+	var kinds []string
+	for _, resource := range resources {
+		schema := merge.BuiltIn(resource.GroupVersionKind)
+		if schema == nil {
+			return shapes{}
+		}
+		if !slices.Contains(kinds, resource.Kind) {
+			all.each, kinds = append(all.each, schema.Shape()), append(kinds, resource.Kind)
+		}
+	}
+	all.kinds = strings.Join(kinds, " or ")
+	return all
+}
+
+func shapesOfMatch(match place, custom map[string]bool) shapes {
+	var resources []kube.Resource
+	for _, filter := range filtersOf(match) {
+		for _, text := range filter.at("resources", "kinds").texts() {
+			selector, err := kube.ParseKindSelector(text)
+			named := builtInFor(selector)
+			if err != nil || len(named) != 1 || selector.Subresource != "" || custom[selector.Kind] || selector.Version != "*" && selector.Version != named[0].Version {
+				return shapes{}
+			}
+			resources = append(resources, named[0])
+		}
+	}
+	return shapesOf(resources)
+}
+
+func (s shapes) isList() bool {
+	return len(s.each) > 0 && !slices.ContainsFunc(s.each, func(one merge.Shape) bool { return !one.IsList() })
+}
+
+func (s shapes) item() shapes {
+	items := s
+	items.each = nil
+	for _, one := range s.each {
+		items.each = append(items.each, one.Item())
+	}
+	return items
+}
+
+// fields is nil where some kind allows any key.
+func (s shapes) fields() (names []string) {
+	for _, one := range s.each {
+		own := one.Fields()
+		if own == nil {
+			return nil
+		}
+		names = append(names, own...)
+	}
+	return names
+}
+
+// field is lacking only when every kind is sure not to have it.
+func (s shapes) field(name string) (below shapes, lacking bool) {
+	if s.fields() == nil {
+		return shapes{}, false
+	}
+	below = shapes{kinds: s.kinds, name: name, parent: &s}
+	for _, one := range s.each {
+		if found, known := one.Field(name); known {
+			below.each = append(below.each, found)
+		}
+	}
+	return below, below.each == nil
+}
+
+// farthestMisplaced is how many levels down a misplaced field is looked for.
+const farthestMisplaced = 4
+
+// fixFor guesses where a field that is lacking belongs, or what it should be.
+func (s shapes) fixFor(name string) string {
+	if near, found := oneTypoFrom(name, s.fields()); found {
+		return write(near)
+	}
+	for outer := s.parent; outer != nil; outer = outer.parent {
+		if slices.Contains(outer.fields(), name) {
+			return "move it further out, beside " + strconv.Quote(s.beneath(outer))
+		}
+	}
+	level := []shapes{s}
+	for range farthestMisplaced {
+		var next []shapes
+		for _, one := range level {
+			for _, key := range one.fields() {
+				below, _ := one.field(key)
+				if below.isList() {
+					below = below.item()
+				}
+				if below.name = strings.TrimPrefix(one.name+"."+key, s.name+"."); slices.Contains(below.fields(), name) {
+					return "move it under " + strconv.Quote(below.name)
+				}
+				next = append(next, below)
+			}
+		}
+		level = next
+	}
+	if near, found := diag.Nearest(name, s.fields()); found {
+		return write(near)
+	}
+	return fmt.Sprintf("see \"kubectl explain\" for the fields of %s", s.kinds)
+}
+
+// beneath is the name of the field of an enclosing place that leads here.
+func (s shapes) beneath(outer *shapes) string {
+	for s.parent != outer {
+		s = *s.parent
+	}
+	return s.name
+}
+
+func (p place) reportLacking(within shapes, name string) {
+	where := ""
+	if within.name != "" {
+		where = " under " + within.name
+	}
+	p.report(unknownField, within.fixFor(name), "no %s has a field %q%s", within.kinds, name, where)
+}
+
+// checkRuleFields holds a rule's patterns, patches and variables to the schema of what it matches.
+func checkRuleFields(rule place, object shapes) {
+	if object.each == nil {
+		return
+	}
+	eachText(rule, func(text place) {
+		if slices.Contains(text.path, diag.Step{Key: "cel"}) || slices.Contains(text.path, diag.Step{Key: "celPreconditions"}) {
+			checkCELReads(text, object)
+		} else if key := text.key(); key == "list" || key == "jmesPath" || strings.Contains(text.node.Text(), "{{") {
+			checkReads(text, "request.object", object)
+			checkReads(text, "request.oldObject", object)
+		}
+	})
+	checkPatterns(rule.at("validate"), object)
+	for _, loop := range rule.at("validate", "foreach").items() {
+		if element := elementOf(loop.node.Get("list").Text(), object); !loop.at("elementScope").given() || loop.node.Get("elementScope").Bool() {
+			checkPatterns(loop, element)
+		}
+	}
+	if mutate := rule.at("mutate"); !mutate.at("targets").given() {
+		for _, step := range withLoops(mutate) {
+			checkPattern(step.at("patchStrategicMerge"), object)
+		}
+	}
+}
+
+func checkPatterns(check place, root shapes) {
+	for _, one := range append(check.at("anyPattern").items(), check.at("pattern")) {
+		checkPattern(one, root)
+	}
+}
+
+func checkPattern(at place, within shapes) {
+	if within.isList() && at.node.Kind() == value.KindMap && at.node.Len() > 0 {
+		at.report(unknownField, `start the lines beneath it with "- "`, "%s is a list, and this is a map", within.name)
+		return
+	}
+	for _, item := range at.items() {
+		checkPattern(item, within.item())
+	}
+	for _, key := range at.node.Keys() {
+		_, name := pattern.ParseKey(key)
+		if strings.ContainsAny(name, "*?{$(") {
+			continue
+		}
+		if below, lacking := within.field(name); lacking {
+			at.at(key).reportLacking(within, name)
+		} else {
+			checkPattern(at.at(key), below)
+		}
+	}
+}
+
+func eachText(at place, visit func(place)) {
+	if at.node.Kind() == value.KindString {
+		visit(at)
+	}
+	for _, child := range at.children() {
+		eachText(child, visit)
+	}
+}
+
+// checkReads follows each chain of plain fields that begins at a root, in JMESPath or CEL.
+func checkReads(text place, root string, object shapes) {
+	for rest := text.node.Text(); ; {
+		before, after, found := strings.Cut(rest, root)
+		if rest = after; !found {
+			return
+		}
+		if before != "" && (isNameByte(before[len(before)-1]) || strings.ContainsAny(before[len(before)-1:], `.'"`)) {
+			continue
+		}
+		if within, lacking, _ := follow(after, object); lacking != "" {
+			text.reportLacking(within, lacking)
+		}
+	}
+}
+
+// follow goes along .field, .?field and [] as far as the schema is sure. It stops at a lacking field.
+func follow(chain string, at shapes) (reached shapes, lacking, rest string) {
+	for at.each != nil {
+		if index, after, closed := strings.Cut(chain, "]"); closed && at.isList() && strings.HasPrefix(index, "[") && strings.Trim(index[1:], "*0123456789") == "" {
+			at, chain = at.item(), after
+			continue
+		}
+		after, dotted := strings.CutPrefix(chain, ".")
+		name, after := cutName(strings.TrimPrefix(after, "?"))
+		if !dotted || name == "" || strings.HasPrefix(after, "(") || strings.HasPrefix(after, "{") || strings.Contains(name, "__") {
+			break
+		}
+		below, isLacking := at.field(name)
+		if isLacking {
+			return at, name, chain
+		}
+		at, chain = below, after
+	}
+	return at, "", chain
+}
+
+// elementOf knows the items of request.object.a.b, with or without [], and of request.object.a.[b, c][].
+func elementOf(list string, object shapes) shapes {
+	chain, isOwn := strings.CutPrefix(strings.TrimSpace(list), "request.object")
+	reached, lacking, rest := follow(chain, object)
+	if names, isSeveral := strings.CutPrefix(rest, ".["); isSeveral && strings.HasSuffix(rest, "][]") && strings.Count(rest, "[") == 2 {
+		var union shapes
+		for name := range strings.SplitSeq(strings.TrimSuffix(names, "][]"), ",") {
+			one, _ := reached.field(strings.TrimSpace(name))
+			if !one.isList() {
+				return shapes{}
+			}
+			one.each = append(one.each, union.each...)
+			union = one
+		}
+		reached, rest = union, ""
+	}
+	if !isOwn || lacking != "" || rest != "" {
+		return shapes{}
+	}
+	if reached.parent = nil; reached.isList() {
+		return reached.item()
+	}
+	return reached
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+func cutName(text string) (name, rest string) {
+	end := 0
+	for end < len(text) && isNameByte(text[end]) {
+		end++
+	}
+	return text[:end], text[end:]
+}

@@ -1,0 +1,109 @@
+package lint
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/value"
+)
+
+// Severity says how sure the harm is.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // it cannot work as written
+	Warning Severity = "warning" // it is most likely a mistake
+	Info    Severity = "info"    // it works
+)
+
+// Check is a kind of finding. Users' scripts rely on the IDs.
+type Check struct {
+	ID       string
+	Severity Severity
+	Summary  string
+}
+
+var (
+	invalid       = Check{"invalid", Error, "A policy or test does not load"}
+	neverMatches  = Check{"never-matches", Error, "A rule, or a part of its match, can never apply"}
+	unresolved    = Check{"unresolved-variable", Error, "A variable can never have a value"}
+	unknownTarget = Check{"unknown-target", Error, "A test names a file, policy or rule that is not there"}
+	unknownField  = Check{"unknown-field", Warning, "A policy names a field that the kinds it matches do not have"}
+	unknownName   = Check{"unknown-name", Warning, "A test or an exception names something that is not there"}
+	annotation    = Check{"annotation", Warning, "An annotation is one typo from a known one, or has an unknown value"}
+	suspicious    = Check{"suspicious", Warning, "A policy or test loads, but does not do what it seems to"}
+	deprecated    = Check{"deprecated", Info, "A form that has a newer replacement"}
+)
+
+// Checks lists every check.
+func Checks() []Check {
+	return []Check{invalid, neverMatches, unresolved, unknownTarget, unknownField, unknownName, annotation, suspicious, deprecated}
+}
+
+// Finding is one fault, with its fix.
+type Finding struct {
+	Check
+	Position     diag.Position
+	Document     *value.Value
+	Path         diag.Path
+	Message, Fix string
+}
+
+// place is a field of the document being read. Its node is nil when the field is absent.
+type place struct {
+	findings *[]Finding
+	document *value.Value
+	node     *value.Value
+	path     diag.Path
+}
+
+func (p place) at(keys ...string) place {
+	p.node, p.path = p.node.At(keys...), p.path.Key(keys...)
+	return p
+}
+
+func (p place) items() []place {
+	items := make([]place, len(p.node.Items()))
+	for i, item := range p.node.Items() {
+		items[i] = place{p.findings, p.document, item, p.path.Index(i)}
+	}
+	return items
+}
+
+// children lists a list's items, or a map's values.
+func (p place) children() []place {
+	children := p.items()
+	for _, key := range p.node.Keys() {
+		children = append(children, p.at(key))
+	}
+	return children
+}
+
+// key is the name of the field, or "" for a list's item.
+func (p place) key() string { return p.path[len(p.path)-1].Key }
+
+func (p place) given() bool { return !p.node.IsNull() }
+
+func (p place) texts() []string {
+	var texts []string
+	for _, item := range p.node.Items() {
+		texts = append(texts, item.Text())
+	}
+	return texts
+}
+
+func (p place) report(check Check, fix, format string, args ...any) {
+	*p.findings = append(*p.findings, Finding{check, p.document.PositionOf(p.path), p.document, p.path, fmt.Sprintf(format, args...), fix})
+}
+
+// reportFaults turns the faults of loading into findings. The fix is for those without a hint.
+func (p place) reportFaults(check Check, fix string, faults ...*diag.Error) {
+	for _, fault := range faults {
+		found := Finding{check, fault.Position.Or(p.document.PositionOf(fault.Path)), p.document, fault.Path, fault.Cause.Error(), fault.Hint}
+		if found.Fix == "" {
+			found.Fix = fix
+		}
+		*p.findings = append(*p.findings, found)
+	}
+}

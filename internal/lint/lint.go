@@ -1,0 +1,147 @@
+// Package lint finds what is wrong in policies, exceptions and tests without running them. It says
+// nothing where it cannot be sure: of a custom kind, or of a name that is computed.
+package lint
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/policy/rule"
+)
+
+// Report is what a run found.
+type Report struct {
+	Findings                    []Finding // by file and line
+	Policies, Tests, PassedOver int       // policies include exceptions and bindings
+}
+
+// Linter reads files.
+type Linter struct {
+	Loader   *manifest.Loader
+	TestFile string // the name of test files; one with another name is known by its kind
+}
+
+// Run lints the documents in some files. An error lists the files that could not be read, and the
+// report then covers the others.
+func (l Linter) Run(files []string) (*Report, error) {
+	report := &Report{}
+	var faults []error
+	var policies []place
+	custom := map[string]bool{}
+	for _, file := range files {
+		documents, err := l.Loader.Load(file)
+		faults = append(faults, err)
+		for _, document := range documents {
+			root := place{findings: &report.Findings, document: document, node: document}
+			switch kind := document.Get("kind").Text(); {
+			case policy.IsPolicy(document):
+				policies = append(policies, root)
+			case filepath.Base(file) == l.TestFile || kind == "Test" && kube.KindOf(document).Group == testGroup:
+				report.Tests++
+				l.checkTest(root, filepath.Dir(file))
+			default:
+				report.PassedOver++
+				if resource, isDefinition := kube.DefinedResource(document); isDefinition {
+					custom[resource.Kind] = true
+				}
+			}
+		}
+	}
+	report.Policies = len(policies)
+	checkPolicies(policies, custom)
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+		return cmp.Or(strings.Compare(a.Position.File(), b.Position.File()), a.Position.Line-b.Position.Line, strings.Compare(a.Message, b.Message))
+	})
+	// An anchor, or a rule's copies for pod controllers, would repeat a finding.
+	report.Findings = slices.CompactFunc(report.Findings, func(a, b Finding) bool {
+		return a.Position.File() == b.Position.File() && a.Position.Line == b.Position.Line && a.Message == b.Message
+	})
+	return report, errors.Join(faults...)
+}
+
+func checkPolicies(roots []place, custom map[string]bool) {
+	var compiled []*rule.Policy
+	first := map[[2]string]diag.Position{}
+	for _, root := range roots {
+		one, err := policy.Compile(root.document)
+		root.reportFaults(invalid, "correct the field, or remove it", diag.Errors(err)...)
+		if one.Policy != nil {
+			compiled = append(compiled, one.Policy)
+			root.reportFaults(suspicious, "correct the field, or remove it", one.Policy.Warnings...)
+		}
+		identity := [2]string{root.node.Position().File(), root.node.Get("apiVersion").Text() + " " + kube.RefOf(root.node).String()}
+		if earlier, taken := first[identity]; taken && err == nil {
+			root.at("metadata", "name").report(suspicious, "rename one of them", "in a cluster, this replaces the %s of the same name on line %d", root.node.Get("kind").Text(), earlier.Line)
+		}
+		first[identity] = root.node.Position()
+		checkAnnotations(root)
+		if kube.KindOf(root.node).Group == api.Group {
+			checkClassic(root, custom, err == nil)
+		} else {
+			checkCEL(root)
+		}
+	}
+	for _, root := range roots {
+		if policy.IsException(root.node) {
+			checkException(root, compiled)
+		}
+	}
+}
+
+// checkClassic leaves the variables of a policy that does not load, since its faults may explain them.
+func checkClassic(root place, custom map[string]bool, loads bool) {
+	spec, kind := root.at("spec"), root.node.Get("kind").Text()
+	checkDeprecatedSettings(spec)
+	scope := matchScope{namespaced: kind == "Policy" || kind == "CleanupPolicy", custom: custom}
+	if spec.at("match").given() { // a cleanup policy, or an exception
+		scope.check(spec)
+		checkConditions(spec.at("conditions"))
+	}
+	for _, one := range spec.at("rules").items() {
+		scope.check(one)
+		checkPreconditions(one)
+		checkDeprecatedRule(one)
+		checkRuleFields(one, shapesOfMatch(one.at("match"), custom))
+		if loads {
+			checkVariables(one)
+		}
+	}
+}
+
+// checkException knows only the policies at hand, so a policy's name counts as wrong only when it is
+// nearly one of theirs.
+func checkException(root place, policies []*rule.Policy) {
+	var keys []string
+	for _, one := range policies {
+		keys = append(keys, one.Key(), one.Name)
+	}
+	for _, entry := range slices.Concat(root.at("spec", "exceptions").items(), root.at("spec", "policyRefs").items()) {
+		name := entry.at("policyName")
+		if !name.given() {
+			name = entry.at("name")
+		}
+		if near, found := oneTypoFrom(name.node.Text(), keys); found {
+			name.report(unknownName, write(near), "there is no policy %q among these files", name.node.Text())
+		}
+		var rules []string
+		for _, one := range policies {
+			if one.Key() == name.node.Text() {
+				rules = append(rules, ruleNames(one)...)
+			}
+		}
+		for _, named := range entry.at("ruleNames").items() {
+			text := named.node.Text()
+			if rules != nil && !isGlob(text) && !hasRule(rules, text) {
+				named.report(unknownName, choose(text, rules), "the policy has no rule %q, so nothing is excepted", text)
+			}
+		}
+	}
+}

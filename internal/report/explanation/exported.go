@@ -1,0 +1,99 @@
+package explanation
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/diagnose/impact"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/report/export"
+	"github.com/usher/usher/internal/value"
+)
+
+// Exported writes findings in one of the export formats.
+type Exported struct {
+	Out io.Writer
+	To  *export.Writer
+}
+
+// Workload renders a workload's findings, and a pass when it is admitted.
+func (x Exported) Workload(explained *diagnose.Explanation) ([]byte, error) {
+	group := groupOf(explained, explained.Findings)
+	if explained.Allowed() {
+		group.Findings = append(group.Findings, export.Finding{
+			Rule: export.Rule{ID: "admission"}, Status: export.Pass, Subject: group.Name, Position: explained.Workload.Document.Position(),
+		})
+	}
+	return x.To.Render(group), nil
+}
+
+// Change renders what a change does to a workload. It is never nil, which stands for no change.
+func (x Exported) Change(change *impact.Change) ([]byte, error) {
+	return append([]byte{}, x.To.Render(groupOf(change.After, change.Findings))...), nil
+}
+
+// Write puts out one rendered item.
+func (x Exported) Write(item []byte) error { return x.To.Write(x.Out, item) }
+
+// Close adds the findings that have no workload, and completes the document.
+func (x Exported) Close(summary Summary) error {
+	group := export.Group{Name: summary.Platform.String()}
+	for _, found := range summary.Findings {
+		group.Findings = append(group.Findings, exported(found, "", nil))
+	}
+	scope := summary.Headline
+	if scope == "" {
+		scope = fmt.Sprintf("%d checked on %s", summary.Checked, summary.Platform)
+	}
+	return x.To.WriteAll(x.Out, []export.Group{group}, scope+".")
+}
+
+// groupOf splits a refusal into a finding for each field that stands in the way.
+func groupOf(explained *diagnose.Explanation, findings []finding.Finding) *export.Group {
+	workload := explained.Workload
+	group := &export.Group{Name: kube.Ref{Kind: workload.Kind, Namespace: workload.Namespace, Name: workload.Name}.String()}
+	for _, found := range findings {
+		whole := exported(found, group.Name, workload.Document)
+		var obstacles []diagnose.Reason
+		if found.ID == finding.AdmissionRefused || found.ID == finding.AdmissionLost {
+			obstacles = diagnose.Obstacles(explained.Decision)
+		}
+		if len(obstacles) == 0 {
+			group.Findings = append(group.Findings, whole)
+		}
+		for _, obstacle := range obstacles {
+			part := whole
+			part.Detail, part.Field, part.Position = obstacle.Text, obstacle.Text, obstacle.Position.Or(whole.Position)
+			part.Path = export.PathTo(workload.Document, part.Position)
+			group.Findings = append(group.Findings, part)
+		}
+	}
+	return group
+}
+
+func exported(found finding.Finding, subject string, document *value.Value) export.Finding {
+	at := document.Position()
+	if found.Location.File != "" {
+		at = diag.Position{Source: &diag.Source{Name: found.Location.File}, Line: found.Location.Line}
+	}
+	var fixes []string
+	for _, fix := range found.Fixes {
+		fixes = append(fixes, fix.Summary)
+	}
+	status := export.Note
+	switch found.Severity {
+	case finding.Error:
+		status = export.Fail
+	case finding.Warning:
+		status = export.Warn
+	}
+	return export.Finding{
+		Rule: export.Rule{ID: string(found.ID)}, Status: status, Subject: subject, Position: at, Message: found.Message,
+		Detail: strings.Join(found.Evidence, "\n"), Fix: strings.Join(fixes, "\nOr: "),
+		Field: found.Container + " " + strings.Join(found.Subjects, ","), Document: document, Path: export.PathTo(document, at),
+	}
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lint"
+	"github.com/usher/usher/internal/report/export"
+)
+
+// Lint writes each finding with its fix.
+func (p Palette) Lint(out io.Writer, findings []lint.Finding) {
+	paints := map[lint.Severity]func(string) string{lint.Error: p.Bad, lint.Warning: p.Doubtful, lint.Info: p.Faint}
+	for _, found := range findings {
+		first, rest, more := strings.Cut(found.Message, "\n")
+		if len(found.Path) > 0 {
+			first = found.Path.String() + ": " + first
+		}
+		fmt.Fprintf(out, "%s %s %s %s\n", p.Strong(diag.OneLine(found.Position.String())+":"), paints[found.Severity](string(found.Severity)+":"),
+			diag.OneLine(first), p.Faint("["+found.ID+"]"))
+		if more {
+			fmt.Fprint(out, Indented("    ", rest))
+		}
+		fmt.Fprint(out, Indented("    ", "fix: "+found.Fix))
+	}
+}
+
+// LintScope says what a run covered.
+func LintScope(report *lint.Report) string {
+	text := "Read " + Plural(report.Policies, "policy", "policies") + " and " + Plural(report.Tests, "test", "tests")
+	if report.PassedOver > 0 {
+		text += "; passed over " + Plural(report.PassedOver, "other file or document", "other files and documents")
+	}
+	return text + "."
+}
+
+// LintSummary is the counts of findings by severity.
+type LintSummary struct {
+	Errors   int `json:"errors"`
+	Warnings int `json:"warnings"`
+	Infos    int `json:"infos"`
+}
+
+// CountLint tallies findings.
+func CountLint(findings []lint.Finding) LintSummary {
+	counts := map[lint.Severity]int{}
+	for _, found := range findings {
+		counts[found.Severity]++
+	}
+	return LintSummary{counts[lint.Error], counts[lint.Warning], counts[lint.Info]}
+}
+
+func (s LintSummary) String() string {
+	return fmt.Sprintf("error: %d, warning: %d, info: %d", s.Errors, s.Warnings, s.Infos)
+}
+
+// WriteLintData writes findings as JSON or YAML.
+func WriteLintData(out io.Writer, findings []lint.Finding, yaml bool) error {
+	type row struct {
+		ID       string        `json:"id"`
+		Severity lint.Severity `json:"severity"`
+		File     string        `json:"file"`
+		Line     int           `json:"line"`
+		Field    string        `json:"field"`
+		Message  string        `json:"message"`
+		Fix      string        `json:"fix"`
+	}
+	rows := make([]row, len(findings))
+	for i, found := range findings {
+		rows[i] = row{found.ID, found.Severity, found.Position.File(), found.Position.Line, found.Path.String(), found.Message, found.Fix}
+	}
+	return WriteData(out, struct {
+		Findings []row       `json:"findings"`
+		Summary  LintSummary `json:"summary"`
+	}{rows, CountLint(findings)}, yaml)
+}
+
+// LintGroups makes a group of each file's findings.
+func LintGroups(findings []lint.Finding) (groups []export.Group) {
+	statuses := map[lint.Severity]export.Status{lint.Error: export.Fail, lint.Warning: export.Warn, lint.Info: export.Note}
+	for _, found := range findings {
+		if file := found.Position.File(); len(groups) == 0 || groups[len(groups)-1].Name != file {
+			groups = append(groups, export.Group{Name: file})
+		}
+		last := &groups[len(groups)-1]
+		last.Findings = append(last.Findings, export.Finding{
+			Rule: export.Rule{ID: found.ID, Title: found.Summary}, Status: statuses[found.Severity], Subject: Subject(kube.RefOf(found.Document)),
+			Position: found.Position, Message: found.Message, Fix: found.Fix, Field: found.Path.String() + found.Message, Document: found.Document, Path: found.Path,
+		})
+	}
+	return groups
+}
