@@ -100,6 +100,9 @@ func (b *bindings) describe() *value.Value {
 		RequestKind: &kind, RequestResource: &resource, RequestSubResource: source.Subresource,
 		Name: source.Name, Namespace: source.Namespace, Operation: admissionv1.Operation(source.Operation), DryRun: &source.DryRun,
 	}
+	if source.IsNamespace() && b.apiServer {
+		request.Namespace = source.Name
+	}
 	if source.User != nil {
 		request.UserInfo = source.User.UserInfo
 	}

@@ -53,13 +53,17 @@ func (r *deletingRule) Evaluate(e *rule.Evaluation) {
 		e.Report(result.Result{Reason: result.NotMatched})
 		return
 	}
+	subject := "resource"
+	if e.Request.Payload {
+		subject = "json"
+	}
 	switch scope, stopped := r.Enter(e); {
 	case scope != nil:
-		e.Report(result.Result{Outcome: result.Pass, Message: result.Text("resource matched")})
+		e.Report(result.Result{Outcome: result.Pass, Message: result.Text(subject + " matched")})
 	case stopped.Outcome == result.None || stopped.Outcome == result.Error:
 		stopped.Rule = ""
 		e.Report(stopped)
 	default:
-		e.Report(result.Result{Outcome: result.Fail, Reason: stopped.Reason, Exceptions: stopped.Exceptions, Message: result.Text("resource did not match")})
+		e.Report(result.Result{Outcome: result.Fail, Reason: stopped.Reason, Exceptions: stopped.Exceptions, Message: result.Text(subject + " did not match")})
 	}
 }

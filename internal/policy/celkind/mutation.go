@@ -76,7 +76,7 @@ func (m *mutation) applyJSONPatch(e *rule.Evaluation, scope *cel.Scope) (*value.
 	if err != nil {
 		return nil, m.phrase(m.Expression, err)
 	}
-	patched, err := patch.ApplyWithin(e.Budget, scope.Object, operations)
+	patched, err := patch.ApplyAsAPIServer(e.Budget, scope.Object, operations)
 	switch {
 	case errors.Is(err, patch.ErrTestFailed):
 		return scope.Object, nil // a failed test is how a patch says that it does not apply
