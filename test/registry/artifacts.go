@@ -101,3 +101,11 @@ func parse(t testing.TB, reference string) name.Reference {
 	must(t, err)
 	return parsed
 }
+
+// Pull opens an image that has been pushed.
+func (r *Registry) Pull(t testing.TB, image Pushed) v1.Image {
+	t.Helper()
+	pulled, err := remote.Image(parse(t, image.ByDigest()), r.Options()...)
+	must(t, err)
+	return pulled
+}
