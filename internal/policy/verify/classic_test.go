@@ -133,16 +133,16 @@ func TestAttestationConditions(t *testing.T) {
 	scan := fmt.Sprintf(`{name: scan, type: %q, %s, conditions: [{all: [{key: "{{ critical }}", operator: Equals, value: 0}]},
 		{any: [{key: "{{ image.tag }}", operator: NotEquals, value: latest}]}]}`, scanType, byKey(r.signer))
 	policies := compile(t, classic("attestations: ["+scan+"]"))
-	r.admit(policies, attested("a:v1", r.signer, `{"critical": 0}`)).want(t, "pass pass")
-	r.admit(policies, attested("a:latest", r.signer, `{"critical": 0}`)).want(t, "fail! fail!", "attestation checks failed")
-	r.admit(policies, attested("a:both", r.signer, `{"critical": 0}`, `{"critical": 2}`)).want(t, "fail! fail!")
-	r.admit(policies, attested("a:silent", r.signer, `{}`)).want(t, "fail! fail!", "failed to check attestations")
-	r.admit(policies, attested("a:foreign", registry.NewSigner(t), `{"critical": 0}`)).want(t, "fail! fail!", "invalid signature")
+	r.admit(policies, attested("app:v1", r.signer, `{"critical": 0}`)).want(t, "pass pass")
+	r.admit(policies, attested("app:latest", r.signer, `{"critical": 0}`)).want(t, "fail! fail!", "attestation checks failed")
+	r.admit(policies, attested("app:both", r.signer, `{"critical": 0}`, `{"critical": 2}`)).want(t, "fail! fail!")
+	r.admit(policies, attested("app:silent", r.signer, `{}`)).want(t, "fail! fail!", "failed to check attestations")
+	r.admit(policies, attested("app:foreign", registry.NewSigner(t), `{"critical": 0}`)).want(t, "fail! fail!", "invalid signature")
 
 	together := compile(t, classic(fmt.Sprintf(`attestations: [%s, {name: sbom, type: "https://example.com/sbom", %s}], validate: {message: "{{ scan.in }} is flawed",
 		deny: {conditions: {any: [{key: "{{ scan.in }}", operator: AnyIn, value: "{{ sbom.packages }}"}]}}}`, scan, byKey(r.signer))))
-	r.admit(together, attested("b:v1", r.signer, `{"critical": 0, "in": "curl"}`)).want(t, "pass pass")
-	r.admit(together, attested("b:v2", r.signer, `{"critical": 0, "in": "zlib"}`)).want(t, "fail! fail!", "validation in verifyImages failed: zlib is flawed")
+	r.admit(together, attested("both:v1", r.signer, `{"critical": 0, "in": "curl"}`)).want(t, "pass pass")
+	r.admit(together, attested("both:v2", r.signer, `{"critical": 0, "in": "zlib"}`)).want(t, "fail! fail!", "validation in verifyImages failed: zlib is flawed")
 }
 
 func TestExtractors(t *testing.T) {
