@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/image"
 	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/security/cosign"
 )
 
@@ -70,11 +71,11 @@ func (f *registryFlags) client(cluster lookup.Cluster, namespace string) (*image
 		}
 	}
 	if f.trustedRootFile != "" {
-		text, err := os.ReadFile(f.trustedRootFile)
+		text, err := manifest.ReadText(f.trustedRootFile, os.Stdin)
 		if err != nil {
-			return nil, fmt.Errorf("--trusted-root: %w", err)
+			return nil, err
 		}
-		options.TrustedRoot = string(text)
+		options.TrustedRoot = text
 		if _, err := cosign.ParseTrustedRoot(options.TrustedRoot); err != nil {
 			return nil, diag.Errorf(diag.InFile(f.trustedRootFile), "%w", err).WithHint(`"cosign trusted-root create" writes one`)
 		}

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/theupdateframework/go-tuf/v2/metadata/fetcher"
 
 	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/manifest"
 )
 
 // TrustedRoot returns the operator's trusted root, or the one from a TUF repository that a policy names.
@@ -50,15 +49,12 @@ func (c *Client) fetchTrustedRoot(ctx context.Context, source lookup.TUF) (strin
 	// Nothing is kept on disk: the server's file system is read-only.
 	options := tuf.DefaultOptions().WithRepositoryBaseURL(source.Mirror).WithFetcher(downloads).WithDisableLocalCache()
 	if source.RootFile != "" {
-		file, err := os.Open(source.RootFile)
-		if err != nil {
+		var err error
+		if source.Root, err = manifest.ReadText(source.RootFile, http.NoBody); err != nil {
 			return "", err
 		}
-		defer file.Close()
-		if options.Root, err = io.ReadAll(&cappedBody{file, lookup.LargestReply}); err != nil {
-			return "", err
-		}
-	} else if source.Root != "" {
+	}
+	if source.Root != "" {
 		options.Root = []byte(source.Root)
 	}
 	repository, err := tuf.New(options)

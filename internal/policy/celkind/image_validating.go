@@ -93,6 +93,7 @@ func (r *imageRule) Evaluate(e *rule.Evaluation) {
 	scope, answer := r.Enter(e)
 	if scope != nil {
 		answer = r.judge(e, scope)
+		answer.Rule = cmp.Or(answer.Rule, e.Policy.Name) // unlike the other CEL kinds in Kyverno's reports
 	}
 	e.Report(r.actions.Mark(answer))
 	settleRequired(e.Results)

@@ -18,8 +18,10 @@ import (
 func (o SignedObject) Differences(signed *value.Value, ignored []api.IgnoredFields) []diag.Path {
 	ref := kube.RefOf(o.Object)
 	c := comparison{ignored: bookkeeping(o.Domain), defaults: defaultsOf(ref.Kind)}
-	if keys, holdsPod := kube.PodTemplateKeys(ref.Kind); holdsPod && len(keys) > 0 {
+	if keys, holdsPod := kube.PodTemplateKeys(ref.Kind); holdsPod {
 		c.template = strings.Join(keys, ".") + "."
+		account := signed.At(keys...).At("spec", "serviceAccountName").Text()
+		c.defaults = append(c.defaults, "spec.serviceAccount="+cmp.Or(account, "default")) // the field's older name
 	}
 	for _, binding := range ignored {
 		if len(binding.Objects) == 0 || slices.ContainsFunc(binding.Objects, func(wanted api.SignedObject) bool { return selects(wanted, ref) }) {
@@ -88,7 +90,7 @@ func defaultsOf(kind string) []string {
 		fields = append(fields, "spec.containers.#."+field, "spec.initContainers.#."+field)
 	}
 	return append(fields, strings.Fields(`spec.dnsPolicy=ClusterFirst spec.restartPolicy=Always spec.schedulerName=default-scheduler
-		spec.terminationGracePeriodSeconds spec.securityContext={} spec.serviceAccount
+		spec.terminationGracePeriodSeconds spec.securityContext={}
 		spec.volumes.#.configMap.defaultMode=420 spec.volumes.#.secret.defaultMode=420`)...)
 }
 

@@ -71,6 +71,7 @@ func TestSignedManifests(t *testing.T) {
 		{service, "spec: {", "spec: {replicas: 9, ", "spec.replicas"},
 		{service, ", selector: {app: till}", "", "spec.selector.app"},
 		{service, "name: till", "name: other", "metadata.name"},
+		{workload, "spec: {containers", "spec: {serviceAccount: admin, containers", "serviceAccount"},
 		{network, "spec: {", "spec: {ingress: [{}], ", "spec.ingress[0]"},
 		{workload, "name: c0,", "name: c0, securityContext: {privileged: true},", "privileged"},
 	} {
@@ -123,4 +124,19 @@ func TestManifestsAsTheClusterDefaultsThem(t *testing.T) {
 	if got := cluster.paths[0]; got != "POST /api/v1/namespaces/scratch/services?dryRun=All" {
 		t.Errorf("the dry run was %s", got)
 	}
+}
+
+// Whatever an object's annotations hold, a key that has signed nothing does not vouch for it.
+func FuzzSignedManifests(f *testing.F) {
+	f.Add([]byte(service))
+	f.Add(archived(f, service))
+	r, stranger := newRig(f), registry.NewSigner(f)
+	policies := compile(f, signedManifests(byKey(r.signer)))
+	f.Fuzz(func(t *testing.T, message []byte) {
+		r.TB = t
+		r.admit(policies, annotated(t, service, message, stranger)).want(t, "fail!")
+		if got := r.admit(policies, annotated(t, service, message, r.signer)).results[0]; got.Err != nil {
+			t.Error(got.Err)
+		}
+	})
 }

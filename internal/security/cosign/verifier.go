@@ -102,6 +102,9 @@ func (v *Verifier) checkLog(s *Signature, key crypto.PublicKey, verifier signatu
 	if err != nil {
 		return nil, err
 	}
+	if at, logged := s.loggedInOlderEntry(key, logs); logged {
+		return []time.Time{at}, nil
+	}
 	entity := &logged{signature: s, signer: s.loggedSigner(key)}
 	seen, err := verify.VerifyTlogEntry(entity, root.TrustedMaterialCollection{keyMaterial(verifier), logs}, 1, true)
 	if err != nil {

@@ -139,6 +139,19 @@ func TestKeyless(t *testing.T) {
 			withoutMessages(wanted), "--registry")
 		r.apply(t, classic(fmt.Sprintf("attestations: [{type: %q, %s}]", scanType, keyless("ctlog: {ignoreSCT: true}"))),
 			map[string]expectation{"attested": {pod(good.ByTag()), "pass", ""}}, operators...)
+		if in == tags {
+			older, misfiled := r.Push(t, "app:older", nil), r.Push(t, "app:misfiled", nil)
+			for _, image := range []registry.Pushed{older, misfiled} {
+				r.attest(t, in, image, scanType, `{}`, append(as(ours, builder, issuer), "--rekor-entry-type", "intoto")...)
+			}
+			const logEntry = "dev.sigstore.cosign/bundle"
+			layer := r.take(t, in, misfiled, ".att")
+			layer.Annotations[logEntry] = r.take(t, in, older, ".att").Annotations[logEntry]
+			r.plant(t, in, misfiled, ".att", layer)
+			r.apply(t, classic(fmt.Sprintf("attestations: [{type: %q, %s}]", scanType, keyless("ctlog: {ignoreSCT: true}"))), map[string]expectation{
+				"older-entry": {pod(older.ByTag()), "pass", ""}, "misfiled": {pod(misfiled.ByTag()), "fail", "no trusted transparency log"},
+			}, operators...)
+		}
 		r.apply(t, classic(keyless("")), map[string]expectation{"no-sct": {pod(good.ByTag()), "fail", "certificate log"}}, operators...)
 	})
 }
