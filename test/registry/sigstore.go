@@ -24,7 +24,6 @@ import (
 	"github.com/go-openapi/runtime"
 	"github.com/sigstore/rekor/pkg/generated/models"
 	"github.com/sigstore/rekor/pkg/types"
-	_ "github.com/sigstore/rekor/pkg/types/intoto/v0.0.1" // an older kind of log entry
 	"github.com/sigstore/rekor/pkg/util"
 	"github.com/sigstore/sigstore-go/pkg/root"
 	_ "github.com/sigstore/sigstore-go/pkg/tlog" // registers the kinds of log entry
@@ -165,12 +164,8 @@ func (s *Sigstore) record(ctx context.Context, proposed io.Reader) (entry promis
 	if err != nil {
 		return entry, nil, err
 	}
-	versioned, err := types.CreateVersionedEntry(parsed)
-	if err != nil {
-		return entry, nil, err
-	}
 	entry = promise{IntegratedTime: time.Now().Add(-s.Ago).Unix(), LogID: hex.EncodeToString(s.logID())}
-	if entry.Body, err = types.CanonicalizeEntry(ctx, versioned); err != nil {
+	if entry.Body, err = canonical(ctx, parsed); err != nil {
 		return entry, nil, err
 	}
 	text, err := json.Marshal(entry)
@@ -180,6 +175,23 @@ func (s *Sigstore) record(ctx context.Context, proposed io.Reader) (entry promis
 	sum := sha256.Sum256(text)
 	signed, err = ecdsa.SignASN1(rand.Reader, s.log, sum[:])
 	return entry, signed, err
+}
+
+// canonical is an entry's body. Rekor's own code writes all but the older kind for attestations.
+func canonical(ctx context.Context, proposed models.ProposedEntry) ([]byte, error) {
+	if older, is := proposed.(*models.Intoto); is && *older.APIVersion == "0.0.1" {
+		spec, _ := older.Spec.(map[string]any)
+		content, _ := spec["content"].(map[string]any)
+		hash := map[string]string{"algorithm": "sha256", "value": fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, content["envelope"])))}
+		return json.Marshal(map[string]any{
+			"apiVersion": "0.0.1", "kind": "intoto", "spec": map[string]any{"content": map[string]any{"hash": hash}, "publicKey": spec["publicKey"]},
+		})
+	}
+	versioned, err := types.CreateVersionedEntry(proposed)
+	if err != nil {
+		return nil, err
+	}
+	return types.CanonicalizeEntry(ctx, versioned)
 }
 
 // serveEntry puts each entry in a tree of its own.

@@ -4,14 +4,11 @@ package cosign
 import (
 	"crypto/x509"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
-	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
-	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
 	"github.com/sigstore/sigstore-go/pkg/tlog"
 	"github.com/sigstore/sigstore-go/pkg/verify"
@@ -37,8 +34,9 @@ type Signature struct {
 	certificate   *x509.Certificate
 	intermediates []*x509.Certificate
 	logEntries    []*tlog.Entry
+	olderEntry    *olderEntry
 	timestamps    [][]byte
-	timestamped   []byte // what the timestamps cover
+	timestamped   []byte // what the timestamps and an older entry cover
 
 	bundled bool
 }
@@ -103,39 +101,8 @@ func (s *Signature) annotate(annotations map[string]string) error {
 		}
 		s.timestamps = [][]byte{stamp.SignedRFC3161Timestamp}
 	}
-	// An entry that cannot be read proves nothing, which matters only to a signer who needs the log.
-	if entry, err := parseLogEntry(annotations[LogEntryAnnotation]); err == nil {
-		s.logEntries = []*tlog.Entry{entry}
-	}
+	s.readLogEntry(annotations[LogEntryAnnotation])
 	return nil
-}
-
-func parseLogEntry(text string) (*tlog.Entry, error) {
-	var promise struct {
-		SignedEntryTimestamp []byte
-		Payload              struct {
-			Body                     []byte
-			IntegratedTime, LogIndex int64
-			LogID                    string
-		}
-	}
-	if err := json.Unmarshal([]byte(text), &promise); err != nil {
-		return nil, err
-	}
-	var body struct{ Kind, APIVersion string }
-	if err := json.Unmarshal(promise.Payload.Body, &body); err != nil {
-		return nil, err
-	}
-	log, err := hex.DecodeString(promise.Payload.LogID)
-	if err != nil {
-		return nil, err
-	}
-	return tlog.ParseTransparencyLogEntry(&protorekor.TransparencyLogEntry{
-		LogIndex: promise.Payload.LogIndex, LogId: &protocommon.LogId{KeyId: log}, IntegratedTime: promise.Payload.IntegratedTime,
-		KindVersion:       &protorekor.KindVersion{Kind: body.Kind, Version: body.APIVersion},
-		InclusionPromise:  &protorekor.InclusionPromise{SignedEntryTimestamp: promise.SignedEntryTimestamp},
-		CanonicalizedBody: promise.Payload.Body,
-	})
 }
 
 // content is the signature as sigstore-go compares it with a log's entry.

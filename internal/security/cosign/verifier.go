@@ -95,15 +95,17 @@ func (v *Verifier) checkLog(s *Signature, key crypto.PublicKey, verifier signatu
 	if v.signer.IgnoreLog {
 		return nil, nil
 	}
-	if len(s.logEntries) == 0 {
+	if len(s.logEntries) == 0 && s.olderEntry == nil {
 		return nil, errors.New("the signature carries no usable entry of a transparency log, and the policy does not ignore the log")
 	}
 	logs, err := v.trust.orFallback(v.trust.logs)
 	if err != nil {
 		return nil, err
 	}
-	if at, logged := s.loggedInOlderEntry(key, logs); logged {
-		return []time.Time{at}, nil
+	if s.olderEntry != nil {
+		if at, logged := s.olderEntry.proves(s.timestamped, key, logs.RekorLogs()); logged {
+			return []time.Time{at}, nil
+		}
 	}
 	entity := &logged{signature: s, signer: s.loggedSigner(key)}
 	seen, err := verify.VerifyTlogEntry(entity, root.TrustedMaterialCollection{keyMaterial(verifier), logs}, 1, true)
