@@ -66,11 +66,20 @@ func (r *Run) InCommandLineOrder() {
 		family rule.Family
 		phase  result.Phase
 	}{
-		{rule.Classic, result.Mutate}, {rule.Classic, result.MutateExisting}, {rule.Classic, result.Verify}, {rule.Classic, result.Validate},
-		{rule.Kubernetes, result.Mutate}, {rule.CEL, result.Mutate}, {rule.CEL, result.MutateExisting},
-		{rule.Kubernetes, result.Validate}, {rule.CEL, result.Validate},
-		{rule.CEL, result.Generate}, {rule.Classic, result.Generate},
-		{rule.CEL, result.Verify}, {rule.CEL, result.Delete}, {rule.Classic, result.Delete},
+		{rule.Classic, result.Mutate},
+		{rule.Classic, result.MutateExisting},
+		{rule.Classic, result.Verify},
+		{rule.Classic, result.Validate},
+		{rule.Kubernetes, result.Mutate},
+		{rule.CEL, result.Mutate},
+		{rule.CEL, result.MutateExisting},
+		{rule.Kubernetes, result.Validate},
+		{rule.CEL, result.Validate},
+		{rule.CEL, result.Generate},
+		{rule.Classic, result.Generate},
+		{rule.CEL, result.Verify},
+		{rule.CEL, result.Delete},
+		{rule.Classic, result.Delete},
 	} {
 		r.run(ofFamily(r.plan[stage.phase], stage.family))
 	}

@@ -17,7 +17,7 @@ type Header struct {
 
 // Decode fills one of this package's types, and refuses unknown fields.
 func Decode(document *value.Value, target any) error {
-	return value.Decoder{IgnoreCase: true}.Decode(document, target)
+	return value.Decoder{LooseStrings: true, IgnoreCase: true}.Decode(document, target)
 }
 
 // Test is a kyverno-test.yaml. Its paths are relative to its own folder.

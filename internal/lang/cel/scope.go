@@ -217,6 +217,7 @@ func (v variablesValue) IsSet(name ref.Val) ref.Val {
 func (v variablesValue) ConvertToNative(to reflect.Type) (any, error) {
 	return opaque{variablesType}.ConvertToNative(to)
 }
+
 func (v variablesValue) ConvertToType(to ref.Type) ref.Val {
 	return opaque{variablesType}.ConvertToType(to)
 }

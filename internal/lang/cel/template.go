@@ -27,6 +27,9 @@ type piece struct {
 	expression *Expression
 }
 
+// PlainTemplate is a document in which (( means nothing.
+func PlainTemplate(document *value.Value) *Template { return &Template{document: document} }
+
 // CompileTemplate checks the placeholders of a document, which came from the field at path.
 func (c *Compiler) CompileTemplate(path diag.Path, document *value.Value) *Template {
 	template := &Template{document: document, holes: map[*value.Value][]piece{}}

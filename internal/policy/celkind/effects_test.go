@@ -31,7 +31,8 @@ func TestMutatingPolicy(t *testing.T) {
 		{"labels merge", applying(addZone), pod, []string{"metadata", "labels"}, `{"app":"till","zone":"north"}`},
 		{
 			"lists merge by key", applying("Object{spec: Object.spec{containers: [Object.spec.containers{name: 'proxy', image: 'proxy:1'}]}}"), pod,
-			[]string{"spec", "containers"}, `[{"name":"app","image":"till:2"},{"name":"proxy","image":"proxy:1"}]`,
+			[]string{"spec", "containers"},
+			`[{"name":"app","image":"till:2"},{"name":"proxy","image":"proxy:1"}]`,
 		},
 		{"autogen labels the template", applying("true ? " + addZone + " : Object{}"), cronJob, append(template, "metadata"), `{"labels":{"zone":"north"}}`},
 		{"and not the controller", applying(addZone), cronJob, []string{"metadata", "labels"}, `{"own":"label"}`},
@@ -47,7 +48,9 @@ func TestMutatingPolicy(t *testing.T) {
 		},
 		{
 			"a failed test changes nothing", patching("[JSONPatch{op: 'remove', path: '/metadata/labels'}, JSONPatch{op: 'test', path: '/kind', value: 'Job'}]"),
-			pod, []string{"metadata", "labels"}, `{"app":"till"}`,
+			pod,
+			[]string{"metadata", "labels"},
+			`{"app":"till"}`,
 		},
 	} {
 		run := judge(t, rule.Admission, document("MutatingPolicy", forPods, one.policy), one.object)

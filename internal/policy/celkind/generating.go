@@ -77,12 +77,12 @@ func (c *Compiler) template(at diag.Path, spec *celpolicy.Template) (steps []gen
 		c.Fault(diag.FieldErrorf(at.Key("value"), "%w", err))
 	}
 	for _, document := range documents {
-		render := func(*cel.Scope) (*value.Value, error) { return document, nil }
+		template := cel.PlainTemplate(document)
 		if interpolation == celpolicy.InterpolateCEL {
-			render = c.CompileTemplate(at.Key("value"), document).Render
+			template = c.CompileTemplate(at.Key("value"), document)
 		}
 		steps = append(steps, func(scope *cel.Scope) error {
-			object, err := render(scope)
+			object, err := template.Render(scope)
 			if err != nil {
 				return fmt.Errorf("failed to render generation template: %w", err)
 			}

@@ -25,8 +25,7 @@ func (s *Schema) Apply(object, configuration *value.Value, replaceAtomics bool) 
 	if atomics := s.atomicsIn(configuration, s.root, nil); len(atomics) > 0 && !replaceAtomics {
 		return nil, fmt.Errorf("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: %s", strings.Join(atomics, ", "))
 	}
-	live := typed.AsTypedUnvalidated(smdvalue.NewValueInterface(s.touched(object, configuration, s.root)), s.open, s.root)
-	merged, err := live.Merge(typed.AsTypedUnvalidated(wanted, s.open, s.root))
+	merged, err := s.unchecked(smdvalue.NewValueInterface(s.touched(object, configuration, s.root))).Merge(s.unchecked(wanted))
 	if err != nil {
 		return nil, fmt.Errorf("failed to merge patch: %w", err)
 	}
@@ -35,6 +34,11 @@ func (s *Schema) Apply(object, configuration *value.Value, replaceAtomics bool) 
 		return nil, err
 	}
 	return s.graft(object, configuration, after, s.root), nil
+}
+
+// unchecked spares a walk: the merge itself reports a value of the wrong shape.
+func (s *Schema) unchecked(content smdvalue.Value) *typed.TypedValue {
+	return typed.AsTypedUnvalidated(content, s.open, s.root) //nolint:staticcheck // deprecated only in favour of checking twice
 }
 
 // granular gives the type of a map whose fields merge one by one, or nil for any other node.
@@ -138,7 +142,7 @@ func (s *Schema) atomicsIn(node *value.Value, at schema.TypeRef, path diag.Path)
 			atomics = append(atomics, "."+path.String())
 		}
 		for _, field := range node.Fields() {
-			if declared, found := atom.Map.FindField(field.Key); found {
+			if declared, found := atom.FindField(field.Key); found {
 				atomics = append(atomics, s.atomicsIn(field.Value, declared.Type, path.Key(field.Key))...)
 			}
 		}

@@ -57,7 +57,7 @@ func opening(atom schema.Atom) schema.Atom {
 		if open.ElementType == (schema.TypeRef{}) {
 			open.ElementType = named(deducedType)
 		}
-		for _, field := range atom.Map.Fields {
+		for _, field := range atom.Fields {
 			field.Type = inside(field.Type)
 			open.Fields = append(open.Fields, field)
 		}

@@ -30,7 +30,7 @@ func (s Shape) Item() Shape {
 // Fields names a struct's fields. It is nil for any other type, such as a map with free keys.
 func (s Shape) Fields() (names []string) {
 	if s.atom.Map != nil && s.atom.Map.ElementType == (schema.TypeRef{}) {
-		for _, field := range s.atom.Map.Fields {
+		for _, field := range s.atom.Fields {
 			names = append(names, field.Name)
 		}
 	}
