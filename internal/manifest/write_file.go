@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -36,29 +37,69 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	return replaceFile(path, existing, write)
 }
 
+// Replacement is the new content of a regular file that exists.
+type Replacement struct {
+	Path    string
+	Content []byte
+}
+
+// ReplaceFiles finishes a copy of every file before it renames the first into place, so that a
+// full disk or a read-only file leaves all of them as they were.
+func ReplaceFiles(replacements []Replacement) error {
+	drafts := make([]string, len(replacements))
+	for i, one := range replacements {
+		file, err := os.OpenFile(one.Path, os.O_WRONLY, 0)
+		if err != nil {
+			return fileFault(one.Path, err)
+		}
+		existing, err := file.Stat()
+		if err = errors.Join(err, file.Close()); err != nil {
+			return fileFault(one.Path, err)
+		}
+		if drafts[i], err = writeDraft(one.Path, existing, func(out io.Writer) error {
+			_, err := out.Write(one.Content)
+			return err
+		}); err != nil {
+			return err
+		}
+		defer os.Remove(drafts[i])
+	}
+	for i, one := range replacements {
+		if err := os.Rename(drafts[i], linkTarget(one.Path)); err != nil {
+			return fileFault(one.Path, err)
+		}
+	}
+	return nil
+}
+
 func replaceFile(path string, existing fs.FileInfo, write func(io.Writer) error) error {
-	target, mode := linkTarget(path), fs.FileMode(0o666)
+	draft, err := writeDraft(path, existing, write)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft)
+	return fileFault(path, os.Rename(draft, linkTarget(path)))
+}
+
+// writeDraft makes a finished copy beside the file, and leaves nothing behind when it fails.
+func writeDraft(path string, existing fs.FileInfo, write func(io.Writer) error) (string, error) {
+	mode := fs.FileMode(0o666)
 	if existing != nil {
 		mode = existing.Mode().Perm()
 	}
-	folder, _ := filepath.Split(target)
+	folder, _ := filepath.Split(linkTarget(path))
 	draft, err := os.OpenFile(folder+".usher-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
-		return fileFault(path, err)
+		return "", fileFault(path, err)
 	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
-	if err := writeBuffered(path, draft, write); err != nil {
-		return err
-	}
-	if existing != nil {
+	if err = writeBuffered(path, draft, write); err == nil && existing != nil {
 		// The umask may have narrowed the mode, and a crash must not cost the old content.
-		err = errors.Join(draft.Chmod(mode), draft.Sync())
+		err = fileFault(path, errors.Join(draft.Chmod(mode), draft.Sync()))
 	}
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), target)
+	if err = cmp.Or(err, fileFault(path, draft.Close())); err != nil {
+		os.Remove(draft.Name())
 	}
-	return fileFault(path, err)
+	return draft.Name(), err
 }
 
 // linkTarget follows links even to a file that does not exist yet. The caller has ruled out a loop.

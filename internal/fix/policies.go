@@ -1,0 +1,90 @@
+package fix
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/usher/usher/internal/builtin"
+	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/offline"
+	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/value"
+)
+
+// Policies mends by policies' mutations and, once those are made, by the built-ins' remedies.
+type Policies struct {
+	Engine    *engine.Engine
+	World     *offline.World
+	Namespace string // of the objects that name none; optional
+	Unsafe    bool   // see builtin.Remedy
+}
+
+// standInNamespace shows whether a mutation copies the namespace into the object.
+const standInNamespace = "usher-stand-in"
+
+// Mend implements Mender.
+func (p Policies) Mend(ctx context.Context, written *value.Value) (Mended, error) {
+	judged, err := p.judge(ctx, written, p.Namespace)
+	if err != nil {
+		return Mended{}, err
+	}
+	edited, reasons, err := mutations(judged)
+	if err != nil {
+		return Mended{}, err
+	}
+	if value.Equal(edited, judged.Object) {
+		edited, reasons = p.remedies(judged)
+	} else if p.Namespace == "" && assumesNamespace(written, judged.Object) {
+		elsewhere, err := p.judge(ctx, written, standInNamespace)
+		if err == nil && strings.Contains(elsewhere.Final.WithAt([]string{"metadata", "namespace"}, value.Null()).String(), standInNamespace) {
+			return Mended{}, Refusal("a mutation depends on the namespace, and the object names none; give --namespace")
+		}
+	}
+	carried, err := carryOver(written, judged.Object, edited)
+	return Mended{carried, reasons}, err
+}
+
+func assumesNamespace(written, prepared *value.Value) bool {
+	return written.At("metadata", "namespace").Text() != prepared.At("metadata", "namespace").Text()
+}
+
+func (p Policies) judge(ctx context.Context, written *value.Value, namespace string) (*result.Judgement, error) {
+	object, err := p.World.Prepare(written)
+	if err != nil {
+		return nil, err
+	}
+	if namespace != "" && assumesNamespace(written, object) {
+		object = object.WithAt([]string{"metadata", "namespace"}, value.String(namespace))
+	}
+	judged := p.World.Judge(ctx, p.Engine, object, "")
+	return judged, offline.Overspent(judged)
+}
+
+func mutations(judged *result.Judgement) (*value.Value, []string, error) {
+	var reasons []string
+	for i := range judged.Results {
+		switch answer := &judged.Results[i]; {
+		case answer.Phase == result.Mutate && answer.Outcome == result.Error:
+			return nil, nil, Refusal(fmt.Sprintf("policy %s failed: %s", answer.Policy.Key(), answer.Text()))
+		case answer.Effects != nil && answer.Effects.Patched != nil:
+			reasons = appendNew(reasons, answer.Policy.Key())
+		}
+	}
+	if reasons == nil {
+		return judged.Object, nil, nil
+	}
+	return judged.Final, reasons, nil
+}
+
+func (p Policies) remedies(judged *result.Judgement) (edited *value.Value, reasons []string) {
+	edited = judged.Object
+	for i := range judged.Results {
+		if answer := &judged.Results[i]; answer.Outcome == result.Fail {
+			if remedied := builtin.Remedy(answer.Policy, edited, p.Unsafe); remedied != edited {
+				edited, reasons = remedied, append(reasons, answer.Policy.Key())
+			}
+		}
+	}
+	return edited, reasons
+}
