@@ -58,7 +58,9 @@ type podSpec struct {
 
 const securityContext = "securityContext"
 
-func containerLists() []string { return []string{"initContainers", "containers", "ephemeralContainers"} }
+func containerLists() []string {
+	return []string{"initContainers", "containers", "ephemeralContainers"}
+}
 
 // withContexts replaces each container's security context, which may be nil, by edit's answer.
 func (p podSpec) withContexts(edit func(context *value.Value) *value.Value) *value.Value {

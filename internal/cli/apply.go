@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/kube/defaults"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/offline"
 	"github.com/usher/usher/internal/policy"
@@ -134,6 +135,9 @@ func (a *application) judge(ctx context.Context, document *value.Value) verdict 
 		return verdict{passedOver: true}
 	}
 	object, err := a.world.Prepare(document)
+	if err == nil && a.serverDefaults {
+		object, err = defaults.Apply(object)
+	}
 	if err != nil {
 		return verdict{err: err}
 	}

@@ -12,7 +12,7 @@ import (
 
 type applyFlags struct {
 	resources, payloads, targets, parameters, definitions, exceptions []string
-	exceptionsInResources, exceptionsInPolicies                       bool
+	exceptionsInResources, exceptionsInPolicies, serverDefaults       bool
 
 	assignments                       []string
 	valuesFile, userFile, contextFile string
@@ -41,7 +41,8 @@ func newApplyCommand() *cobra.Command {
 		Short: "Check, mutate and generate manifests by policies",
 		Long: `Check, mutate and generate manifests by policies.
 
-A path is a file, a folder, a URL, or - for standard input.`,
+A path is a file, a folder, a URL, or - for standard input. It may also be
+builtin:NAME, a Helm chart's folder, kustomize:FOLDER or a git URL.`,
 		Example: `  usher apply builtin:baseline --resource manifests/
   usher apply examples/require-probes/policy.yaml --resource examples/require-probes/resources.yaml
   helm template ./chart | usher apply policies/ --resource - --format json`,
@@ -76,11 +77,13 @@ func (f *applyFlags) addInputs(command *cobra.Command) {
 	set.StringVarP(&f.valuesFile, "values-file", "f", "", "a `file` of variables' values")
 	set.StringVarP(&f.userFile, "userinfo", "u", "", "a `file` that says who sends the requests")
 	set.StringVar(&f.contextFile, "context-file", "", "a `file` of objects and images for policies to look up")
+	set.BoolVar(&f.serverDefaults, "server-defaults", false, "fill in the API server's defaults before judging")
+	addSourceFlags(command)
 	f.registry.add(command)
 	addAllowHTTPFlag(command, &f.allowedHosts)
 	f.cluster.add(command)
 	set.BoolVarP(&f.live, "cluster", "c", false, "judge the objects in a cluster, and let policies read it")
-	set.StringVarP(&f.namespace, "namespace", "n", "", "with --cluster, the only `namespace` to read")
+	set.StringVarP(&f.namespace, "namespace", "n", "", "with --cluster, the only `namespace` to read; for a chart, the one to render in")
 	set.BoolVar(&f.clusterScoped, "cluster-wide-resources", false, "with --namespace, read cluster-scoped objects too")
 
 	refuseFlag(command, "http-payload", "it does not judge HTTP requests")

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/builtin"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/manifest"
 )
@@ -17,12 +16,12 @@ import (
 // fetchTimeout bounds the download of one file.
 const fetchTimeout = time.Minute
 
-// newLoader reads files, folders, the command's stdin, URLs and built-in policies.
+// newLoader reads files, folders, the command's stdin, URLs, built-in policies, charts, overlays and repositories.
 func newLoader(command *cobra.Command) *manifest.Loader {
 	return &manifest.Loader{
 		Stdin:     command.InOrStdin(),
 		Open:      func(address string) (io.ReadCloser, error) { return fetch(command.Context(), address) },
-		Providers: []manifest.Provider{builtin.Provider{}},
+		Providers: providersOf(command),
 	}
 }
 

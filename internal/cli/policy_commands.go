@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func policyCommands() []*cobra.Command {
-	return append([]*cobra.Command{newApplyCommand(), newTestCommand(), newLintCommand(), newCreateCommand(), newBuiltinCommand()}, refusedCommands()...)
+	return append([]*cobra.Command{newApplyCommand(), newTestCommand(), newLintCommand(), newCreateCommand(), newFixCommand(), newBuiltinCommand()}, refusedCommands()...)
 }

@@ -28,11 +28,13 @@ func newTestCommand() *cobra.Command {
 	var flags testFlags
 	command := &cobra.Command{
 		Use:   "test FOLDER...",
-		Short: "Run the kyverno-test.yaml files under some folders",
+		Short: "Run the kyverno-test.yaml files under some folders or git URLs",
 		Example: `  usher test examples
   usher test . --strict --test-case-selector policy=require-probes`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: flags.run,
+		RunE: func(command *cobra.Command, paths []string) error {
+			return withCheckouts(command, paths, func(folders []string) error { return flags.run(command, folders) })
+		},
 	}
 	set := command.Flags()
 	set.StringVarP(&flags.fileName, "file-name", "f", "kyverno-test.yaml", "the `name` of test files")
@@ -44,6 +46,7 @@ func newTestCommand() *cobra.Command {
 	set.BoolVar(&flags.plain, "remove-color", false, "use no colour")
 	set.BoolVar(&flags.coverage, "coverage", false, "show the rules that no test has seen pass, or seen fail")
 	set.Float64Var(&flags.threshold, "coverage-threshold", 0, "show coverage, and fail when it is below this `percent`")
+	addGitFlags(command)
 	flags.registry.add(command)
 	addFormatFlag(command, &flags.format, withExports("text", "json", "yaml")...)
 	addAliases(command, map[string]string{"output-format": "format", "min-coverage": "coverage-threshold"})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
@@ -25,11 +26,12 @@ type File struct {
 	Path          string
 	Before, After string // as UTF-8
 	Changes       []*Change
-	// HoldsSecret and EditsSecret tell how near to a Secret's values a diff would come.
-	HoldsSecret, EditsSecret bool
 
 	stored   []byte
 	encoding encoding.Encoding
+	edits    []udiff.Edit
+	// How near to a Secret's values a diff would come: in the file, or in an edited document.
+	holdsSecret, editsSecret bool
 }
 
 // Change is what becomes of one object.
@@ -66,9 +68,10 @@ func Plan(path string, mend func(*value.Value) (Mended, error)) (*File, error) {
 		after, _ := edit(before, section.Root, slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return c.Patch == nil }))
 		text.WriteString(file.Before[done:section.Start] + after)
 		done = section.End
+		file.noteEdits(section.Start, before, after)
 		for i, change := range changes {
 			isSecret := result.IsSecret(change.want)
-			file.HoldsSecret, file.EditsSecret = file.HoldsSecret || isSecret, file.EditsSecret || isSecret && after != before
+			file.holdsSecret, file.editsSecret = file.holdsSecret || isSecret, file.editsSecret || isSecret && after != before
 			if change.Declined != nil {
 				change.want = section.Objects[i].Value
 			}

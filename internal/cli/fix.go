@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/fix"
+	"github.com/usher/usher/internal/report/baseline"
+	"github.com/usher/usher/internal/value"
+)
+
+type fixFlags struct {
+	inputs        applyFlags // those that say how policies are run
+	state         stateFlags
+	write, unsafe bool
+}
+
+func newFixCommand() *cobra.Command {
+	var f fixFlags
+	command := &cobra.Command{
+		Use:   "fix [POLICY...] --resource PATH",
+		Short: "Write mutations, remedies and the explainer's edits back into the source files",
+		Long: `Fix edits manifests where they are. Comments, order and untouched lines stay byte
+for byte. It shows a diff, and changes files only with --write.
+
+Policies give their mutations, and built-in policies their remedies. With --platform,
+--state or --cluster, the explainer gives its edits of the manifest.
+
+The exit code is 1 while there is an edit that has not been written.`,
+		Example: `  usher fix builtin:restricted --resource manifests/
+  usher fix policies/ --resource manifests/ --write
+  usher fix --resource manifests/ --platform openshift-4.20`,
+		RunE: f.run,
+	}
+	set := command.Flags()
+	set.StringSliceVarP(&f.inputs.resources, "resource", "r", nil, "the `path` of a file or folder to fix")
+	set.BoolVarP(&f.write, "write", "w", false, "change the files")
+	set.BoolVar(&f.unsafe, "unsafe", false, "also make the edits that may keep a workload from running")
+	set.StringVarP(&f.state.namespace, "namespace", "n", "", "the `namespace` of objects that name none; it is not written")
+	set.StringSliceVarP(&f.inputs.exceptions, "exception", "e", nil, "the `path` of policy exceptions")
+	set.StringSliceVar(&f.inputs.definitions, "crd-paths", nil, "the `path` of CustomResourceDefinitions")
+	set.StringSliceVar(&f.inputs.parameters, "parameter-resource", nil, "the `path` of admission policies' parameters")
+	set.StringSliceVarP(&f.inputs.assignments, "set", "s", nil, "give a variable a value, as `name=value`")
+	set.StringVarP(&f.inputs.valuesFile, "values-file", "f", "", "a `file` of variables' values")
+	set.StringVarP(&f.inputs.userFile, "userinfo", "u", "", "a `file` that says who sends the requests")
+	set.StringVar(&f.inputs.contextFile, "context-file", "", "a `file` of objects and images for policies to look up")
+	f.state.add(command)
+	set.Lookup("verbose").Hidden = true
+	addGitFlags(command)
+	return command
+}
+
+func (f *fixFlags) explains() bool {
+	return f.state.platform.release != nil || len(f.state.paths) > 0 || f.state.live
+}
+
+func (f *fixFlags) run(command *cobra.Command, policies []string) error {
+	switch {
+	case len(f.inputs.resources) == 0 && len(policies) > 0 && (policies[0] == "policy" || policies[0] == "test"):
+		return errors.New(`usher does not rewrite policies or tests; "usher lint" says what to change in them`)
+	case len(f.inputs.resources) == 0:
+		return errors.New("nothing to fix; give --resource")
+	case len(policies) == 0 && !f.explains():
+		return errors.New("nothing to fix by; name policies, such as builtin:restricted, or give --platform")
+	}
+	if err := errors.Join(f.state.check(), f.findFiles(command)); err != nil {
+		return err
+	}
+	menders, err := f.menders(command, policies)
+	if err != nil {
+		return err
+	}
+	files, err := planFixes(command, f.inputs.resources, menders)
+	if err == nil && f.write {
+		err = fix.Write(files)
+	}
+	if err != nil {
+		return err
+	}
+	return f.report(command, files)
+}
+
+// findFiles replaces the resources by the files that can be edited, each once.
+func (f *fixFlags) findFiles(command *cobra.Command) error {
+	loader := newLoader(command)
+	for _, path := range f.inputs.resources {
+		if _, err := os.Stat(path); err != nil && (path == "-" || loader.Provides(path)) {
+			return diag.Errorf(diag.InFile(path), "only files and folders can be fixed")
+		}
+	}
+	paths, err := loader.Files(f.inputs.resources...)
+	if err != nil {
+		return err
+	}
+	seen := map[string]bool{}
+	f.inputs.resources = slices.DeleteFunc(paths, func(path string) bool {
+		if loader.Provides(path) {
+			printFaults(command.ErrOrStderr(), "warning", diag.Errorf(diag.InFile(path), "a chart's templates are not fixed"))
+			return true
+		}
+		identity := path
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			identity, _ = filepath.Abs(resolved)
+		}
+		repeated := seen[identity]
+		seen[identity] = true
+		return repeated
+	})
+	if len(seen) == 0 {
+		return errors.New("found no YAML or JSON file to fix")
+	}
+	return nil
+}
+
+func (f *fixFlags) menders(command *cobra.Command, policies []string) (menders []fix.Mender, err error) {
+	if len(policies) > 0 {
+		run := &application{applyFlags: &f.inputs, command: command, loader: newLoader(command)}
+		if err := run.load(policies); err != nil {
+			return nil, err
+		}
+		menders = append(menders, fix.Policies{Engine: run.engine, World: &run.world, Namespace: f.state.namespace, Unsafe: f.unsafe})
+	}
+	if f.explains() {
+		known, err := f.state.load(command, f.inputs.resources, false)
+		if err != nil {
+			return nil, err
+		}
+		explainer := diagnose.NewExplainer(known.state, known.options())
+		menders = append(menders, fix.Findings{Explainer: explainer, Namespace: known.namespace, Unsafe: f.unsafe})
+	}
+	return menders, nil
+}
+
+// planFixes works on all cores, and reports the faults of every file.
+func planFixes(command *cobra.Command, paths []string, menders []fix.Mender) ([]*fix.File, error) {
+	files, faults := make([]*fix.File, len(paths)), make([]error, len(paths))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		workers.Go(func() error {
+			files[i], faults[i] = fix.Plan(path, func(object *value.Value) (fix.Mended, error) {
+				if baseline.Is(object) {
+					return fix.Mended{Object: object}, nil
+				}
+				return fix.Settle(command.Context(), object, menders)
+			})
+			return faults[i]
+		})
+	}
+	if workers.Wait() != nil {
+		return nil, errors.Join(faults...)
+	}
+	return files, nil
+}
+
+func (f *fixFlags) report(command *cobra.Command, files []*fix.File) error {
+	var made, declined, changed int
+	for _, file := range files {
+		if file.Changed() {
+			changed++
+		}
+		for _, change := range file.Changes {
+			if change.Declined != nil {
+				declined++
+			} else {
+				made++
+			}
+		}
+	}
+	if err := f.print(command, files); err != nil {
+		return err
+	}
+	summary := fmt.Sprintf("Would fix %s in %s; --write does it.", countOf(made, "object"), countOf(changed, "file"))
+	if made == 0 {
+		summary = "Found no edit to make."
+	} else if f.write {
+		summary = fmt.Sprintf("Fixed %s in %s.", countOf(made, "object"), countOf(changed, "file"))
+	}
+	if declined > 0 {
+		summary += fmt.Sprintf(" Declined %s.", countOf(declined, "object"))
+	}
+	if !f.unsafe {
+		summary += " Edits that may keep a workload from running need --unsafe."
+	}
+	fmt.Fprintln(command.ErrOrStderr(), summary)
+	if declined > 0 || made > 0 && !f.write {
+		return exitFindings
+	}
+	return nil
+}

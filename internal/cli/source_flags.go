@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/builtin"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/source"
+)
+
+// addSourceFlags adds the flags for charts and repositories, which newLoader reads back.
+// A command without a --platform of its own gets one.
+func addSourceFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArray("helm-values", nil, "a values `file` for charts")
+	flags.StringArray("helm-set", nil, "a value for charts, as `key=value`")
+	flags.String("helm-release", "release-name", "the `name` that charts are rendered under")
+	flags.StringSlice("helm-api-versions", nil, "a further API `group/version` for charts to find")
+	if flags.Lookup("platform") == nil {
+		new(platformFlag).add(command, "platform", "the `release` to render charts for, such as openshift-4.20 or kubernetes-1.34")
+	}
+	addGitFlags(command)
+}
+
+func addGitFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringP("git-branch", "b", "", "the `branch`, tag or commit of a git URL, whose path then names a folder")
+	flags.String("username", "", "the `user` for a git URL")
+	flags.String("password", "", "that user's `password` or token (default: $USHER_GIT_PASSWORD)")
+}
+
+// givenText and givenList are empty for a flag that the command does not have.
+func givenText(command *cobra.Command, name string) string {
+	text, _ := command.Flags().GetString(name)
+	return text
+}
+
+func givenList(command *cobra.Command, name string) []string {
+	if flag := command.Flags().Lookup(name); flag != nil {
+		if list, isList := flag.Value.(interface{ GetSlice() []string }); isList {
+			return list.GetSlice()
+		}
+	}
+	return nil
+}
+
+func providersOf(command *cobra.Command) []manifest.Provider {
+	charts := source.Cached(command.Context(), helmOf(command))
+	repositories := gitOf(command)
+	repositories.Within = []manifest.Provider{charts}
+	return []manifest.Provider{
+		builtin.Provider{}, charts, source.Cached(command.Context(), source.Kustomize{}), source.Cached(command.Context(), repositories),
+	}
+}
+
+func helmOf(command *cobra.Command) source.Helm {
+	helm := source.Helm{
+		Release: givenText(command, "helm-release"), Namespace: givenText(command, "namespace"),
+		ValueFiles: givenList(command, "helm-values"), Values: givenList(command, "helm-set"), APIVersions: givenList(command, "helm-api-versions"),
+	}
+	if flag := command.Flags().Lookup("platform"); flag != nil {
+		if chosen, isPlatform := flag.Value.(*platformFlag); isPlatform {
+			helm.Platform = chosen.release
+		}
+	}
+	if helm.Platform == nil && (command.Flags().Changed("state") || command.Flags().Changed("cluster")) {
+		helm.OnRender = sync.OnceFunc(func() {
+			printFaults(command.ErrOrStderr(), "warning", errors.New("charts are rendered for plain Kubernetes; --platform names the cluster's release"))
+		})
+	}
+	return helm
+}
+
+func gitOf(command *cobra.Command) source.Git {
+	return source.Git{
+		Branch: givenText(command, "git-branch"), Arguments: command.Flags().Args(),
+		Username: givenText(command, "username"), Password: cmp.Or(givenText(command, "password"), os.Getenv("USHER_GIT_PASSWORD")),
+	}
+}
+
+// withCheckouts runs a job on folders, with a checkout in place of each git URL.
+func withCheckouts(command *cobra.Command, paths []string, job func(folders []string) error) error {
+	git, folders := gitOf(command), slices.Clone(paths)
+	for i, path := range paths {
+		if !git.Provides(path) {
+			continue
+		}
+		checkout, err := git.CheckOut(command.Context(), path)
+		if err != nil {
+			return err
+		}
+		defer checkout.Remove()
+		folders[i] = checkout.Path
+	}
+	return job(folders)
+}

@@ -1,0 +1,59 @@
+package fix
+
+import (
+	"context"
+	"slices"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/lang/patch"
+	"github.com/usher/usher/internal/value"
+)
+
+// Findings mends by the explainer's fixes that need nothing but an edit of the manifest.
+type Findings struct {
+	Explainer *diagnose.Explainer
+	Namespace string // of the objects that name none
+	// Unsafe also mends warnings, and lets an edit get a workload in although it will then not start.
+	Unsafe bool
+}
+
+// Mend implements Mender. It makes one fix, since each patch is of the workload as it stands.
+func (f Findings) Mend(ctx context.Context, written *value.Value) (Mended, error) {
+	workload, isWorkload := admission.AsWorkload(written, f.Namespace)
+	if !isWorkload {
+		return Mended{Object: written}, nil
+	}
+	before := f.Explainer.Explain(ctx, workload)
+	for _, found := range before.Findings {
+		if found.Severity != finding.Error && (found.Severity != finding.Warning || !f.Unsafe) {
+			continue
+		}
+		for _, offer := range found.Fixes {
+			edited, err := patch.Apply(written, offer.Patch)
+			if err != nil || len(offer.Patch) == 0 || len(offer.Objects) > 0 {
+				continue
+			}
+			if f.helps(found, before, f.Explainer.Explain(ctx, workload.WithDocument(edited))) {
+				return Mended{edited, []string{string(found.ID)}}, nil
+			}
+		}
+	}
+	return Mended{Object: written}, before.Exceeded()
+}
+
+// helps reports whether an edit ends a finding, and brings no new error.
+func (f Findings) helps(target finding.Finding, before, after *diagnose.Explanation) bool {
+	has := func(explained *diagnose.Explanation, one finding.Finding) bool {
+		return slices.ContainsFunc(explained.Findings, func(other finding.Finding) bool {
+			return other.ID == one.ID && other.Container == one.Container && slices.Equal(other.Subjects, one.Subjects)
+		})
+	}
+	if has(after, target) || before.Allowed() && !after.Allowed() {
+		return false
+	}
+	return f.Unsafe && !before.Allowed() || !slices.ContainsFunc(after.Findings, func(one finding.Finding) bool {
+		return one.Severity == finding.Error && !has(before, one)
+	})
+}
