@@ -59,8 +59,10 @@ explain:
   warnings: true
   # Warn of an SCC or a grant that takes over other workloads. usher then watches every workload.
   impact: false
-  # Admit and mutate pods as OpenShift does, on plain Kubernetes. Give a release, such as openshift-4.18.
-  enforceSCC: ""
+  # Admit and mutate pods as OpenShift does, on plain Kubernetes.
+  enforceSCC: false
+  # The release to explain or imitate, such as openshift-4.18. The default is detected.
+  platform: ""
 
 certificate:
   # How long usher's own certificates last. Each is replaced when two thirds are spent.

@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/security/platform"
 	"github.com/usher/usher/internal/server"
 	"github.com/usher/usher/internal/webhook"
 )
@@ -25,6 +26,7 @@ type serveFlags struct {
 	cluster             clusterFlags
 	registry            registryFlags
 	paths               []string
+	platform string
 	logLevel, logFormat string
 }
 
@@ -54,6 +56,10 @@ touches no cluster.`,
 	set.BoolVar(&flags.FailOpen, "fail-open", false, "admit a request that usher cannot be asked about, or on which a rule errs")
 	set.BoolVar(&flags.Shadow, "shadow", false, "refuse and change nothing; only log and count what would have been done")
 	set.BoolVar(&flags.ManageCRDs, "manage-crds", true, "install the CRDs that are missing, and upgrade those that are usher's")
+	set.BoolVar(&flags.Explain.Warnings, "explain", true, "warn of a workload whose pods will be refused or will crash, and of an edit to a default SCC")
+	set.BoolVar(&flags.Explain.Impact, "explain-impact", false, "warn of an SCC or a grant that takes over other workloads; this watches them all")
+	set.BoolVar(&flags.Explain.EnforceSCC, "enforce-scc", false, "admit and mutate pods as OpenShift does, on plain Kubernetes")
+	set.StringVar(&flags.platform, "platform", "", "the `release` to explain or imitate, such as openshift-4.18 (default: detected)")
 	addBackgroundFlags(set, &flags.Background)
 	addChoiceFlag(command, &flags.logLevel, "log-level", "", "the least that is logged", "info", "debug", "warn", "error")
 	addChoiceFlag(command, &flags.logFormat, "log-format", "", "how logs are written", "json", "text")
@@ -86,7 +92,7 @@ func (f *serveFlags) addExclusions(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.ExceptionNamespaces, "exception-namespace", nil, "namespaces whose PolicyExceptions count, as `globs`")
 }
 
-func (f *serveFlags) check() error {
+func (f *serveFlags) check() (err error) {
 	if f.WebhookTimeout < time.Second || f.WebhookTimeout > 30*time.Second {
 		return errors.New("--webhook-timeout must be from 1s to 30s")
 	}
@@ -99,7 +105,13 @@ func (f *serveFlags) check() error {
 	if target, err := url.Parse(f.WebhookURL); f.WebhookURL != "" && (err != nil || target.Scheme != "https" || target.Host == "" || target.RawQuery != "") {
 		return fmt.Errorf("--webhook-url %q is not of the form https://HOST[:PORT]", f.WebhookURL)
 	}
-	return nil
+	if f.platform == "" {
+		return nil
+	}
+	if f.Explain.Platform, err = platform.Parse(f.platform); err == nil && f.Explain.EnforceSCC && !f.Explain.Platform.OpenShift {
+		err = errors.New("--enforce-scc needs --platform to be a release of OpenShift")
+	}
+	return err
 }
 
 func (f *serveFlags) run(command *cobra.Command) (err error) {

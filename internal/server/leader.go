@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -82,7 +83,7 @@ func (l *leader) register(ctx context.Context) error {
 	set, catalog := l.store.Current(), l.catalog.Load()
 	if plan := &l.planned; plan.set != set || plan.catalog != catalog {
 		plan.set, plan.catalog = set, catalog
-		plan.hooks = append(routing.Hooks(set.Engine.Policies(), catalog, settings.TimeoutSeconds), l.ownHooks()...)
+		plan.hooks = l.hooks(routing.Hooks(set.Engine.Policies(), catalog, settings.TimeoutSeconds))
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -98,16 +99,16 @@ func (l *leader) register(ctx context.Context) error {
 	return done.err
 }
 
-// ownHooks are the webhooks that no policy asks for.
-func (l *leader) ownHooks() []routing.Hook {
+// hooks adds the webhooks that no policy asks for. An SCC's defaults come before the policies, as on OpenShift.
+func (l *leader) hooks(ofPolicies []routing.Hook) []routing.Hook {
 	if l.Shadow {
-		return nil
+		return ofPolicies
 	}
 	check := routing.Hook{Name: "validate-policy.kyverno.svc", Judge: checkPolicyJudge, Everywhere: true}
 	for _, kind := range l.checkedKinds() {
 		check = check.On(schema.GroupVersionResource{Group: kind.Group, Version: "*", Resource: kind.Plural}, kube.Create, kube.Update)
 	}
-	return []routing.Hook{check}
+	return slices.Concat(l.door.Mutating(), ofPolicies, l.door.Validating(), []routing.Hook{check})
 }
 
 func (l *leader) report(ctx context.Context) error {

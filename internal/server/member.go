@@ -130,8 +130,20 @@ func (m *member) load(working, lasting context.Context) error {
 	if m.enforcer.Filter, err = exclusions.Compile(); err != nil {
 		return err
 	}
+	if err := m.openDoor(working, lasting); err != nil {
+		return err
+	}
 	m.startControllers()
 	return nil
+}
+
+func (m *member) openDoor(working, lasting context.Context) error {
+	d := &m.door
+	d.Client, d.Mirror, d.Policies, d.Globals, d.Excludes, d.Log = m.Client, m.mirror, &m.store, m.enforcer.Sources.Globals, m.enforcer.Filter.Excludes, m.Log
+	if !m.Shadow {
+		d.Options = m.Explain
+	}
+	return d.Start(working, lasting, m.catalog.Load())
 }
 
 func (m *member) connect(ctx context.Context) (err error) {

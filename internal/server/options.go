@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/controller/certificate"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/server/door"
 	"github.com/usher/usher/internal/webhook"
 )
 
@@ -41,5 +42,6 @@ type Options struct {
 	WebhookTimeout  time.Duration
 	ManageCRDs      bool
 
+	Explain door.Options
 	Background BackgroundOptions
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/controller/policies"
 	"github.com/usher/usher/internal/engine"
 	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/server/door"
 	"github.com/usher/usher/internal/webhook"
 	"github.com/usher/usher/internal/webhook/routing"
 )
@@ -31,6 +32,7 @@ type server struct {
 	store    policies.Store
 	enforcer webhook.Enforcer
 	handler  webhook.Handler
+	door door.Door
 
 	registry  *prometheus.Registry
 	admission *metrics.Admission // nil when no metrics are served
@@ -90,6 +92,9 @@ func newServer(options Options) (s *server, err error) {
 	s.enforcer.FailOpen = s.FailOpen
 	s.enforcer.Engine = func() *engine.Engine { return s.store.Current().Engine }
 	s.handler.Judges = map[string]webhook.Judge{routing.Validate: s.enforcer.Validate, routing.Mutate: s.enforcer.Mutate, checkPolicyJudge: s.checkPolicy}
+	if s.Client != nil {
+		s.handler.Judges[door.Explain], s.handler.Judges[door.Constrain], s.handler.Judges[door.ConfirmSCC] = s.door.Warn, s.door.Constrain, s.door.Confirm
+	}
 	s.handler.Ready, s.handler.Shadow, s.handler.Observe, s.handler.Rejected = s.ready.Load, s.Shadow, s.observe, s.observeRejection
 	s.registerMetrics()
 	return s, nil

@@ -44,6 +44,20 @@ rules:
     resources: {{ include "usher.resources" (list $ $group "") }}
     verbs: [get, list, watch]
   {{- end }}
+  {{- with .Values.explain }}
+  {{- if or .warnings .impact .enforceSCC }}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+  - {apiGroups: [config.openshift.io], resources: [clusterversions], verbs: [get]}
+  - {apiGroups: [security.openshift.io], resources: [securitycontextconstraints], verbs: [list, watch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, clusterroles], verbs: [list, watch]}
+  {{- end }}
+  {{- if .impact }}
+  - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list, watch]}
+  - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list, watch]}
+  {{- end }}
+  {{- end }}
   {{- if not .Values.shadow }}
   {{- range $group := $policyGroups }}
   - apiGroups: [{{ $group }}]

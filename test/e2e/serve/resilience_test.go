@@ -181,7 +181,7 @@ spec:
 	usher.roll(t, 1)
 	refused(t, configMap("default", "c", ""), "nothing gets in")
 	policies := kubectl(t, "get", "validatingwebhookconfiguration,mutatingwebhookconfiguration", "-o", "jsonpath={..failurePolicy}")
-	wantText(t, policies, "Ignore Ignore")
+	wantText(t, policies, "Ignore Ignore Ignore")
 	wantNoText(t, policies, "Fail")
 	kubectl(t, "delete", "clusterpolicy", "everything", "--dry-run=server")
 	usher.stop()

@@ -1,0 +1,169 @@
+// Package door is the explainer at admission. It warns of what will go wrong later, and on request
+// enforces SecurityContextConstraints where there is no OpenShift to do it.
+package door
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/controller/mirror"
+	"github.com/usher/usher/internal/controller/policies"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/security/platform"
+	"github.com/usher/usher/internal/security/rbac"
+	"github.com/usher/usher/internal/security/scc"
+	"github.com/usher/usher/internal/webhook"
+	"github.com/usher/usher/internal/webhook/routing"
+)
+
+// The judges' names.
+const (
+	Explain    = "explain"
+	Constrain  = "constrain"
+	ConfirmSCC = "confirm-scc"
+)
+
+const (
+	// timeBox is the most that a request waits for its warnings, and hookSeconds the most that the API server does.
+	timeBox     = 2 * time.Second
+	hookSeconds = 3
+	// mostAtOnce keeps a burst of workloads from taking the processor that verdicts need.
+	mostAtOnce = 4
+)
+
+var constraints = schema.GroupVersionResource{Group: scc.Group, Version: "v1", Resource: "securitycontextconstraints"}
+
+// Options say what the door does.
+type Options struct {
+	Warnings   bool
+	Impact     bool
+	EnforceSCC bool
+	// Platform is detected when it is zero.
+	Platform platform.Platform
+}
+
+// Door holds what the explainer needs of a cluster.
+type Door struct {
+	Options
+	Client   *cluster.Client
+	Mirror   *mirror.Mirror
+	Policies *policies.Store
+	Globals  lookup.Globals
+	Excludes func(*kube.Request) bool
+	Log      *slog.Logger
+
+	known     knowledge
+	workloads []*cluster.Cache
+	turns     chan struct{}
+}
+
+// workloadKinds are the controllers that people apply themselves.
+func workloadKinds() []schema.GroupVersionResource {
+	resource := func(group, plural string) schema.GroupVersionResource {
+		return schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural}
+	}
+	return []schema.GroupVersionResource{
+		resource("apps", "deployments"), resource("apps", "statefulsets"), resource("apps", "daemonsets"),
+		resource("batch", "cronjobs"), resource("batch", "jobs"), resource("", "replicationcontrollers"),
+		resource("apps.openshift.io", "deploymentconfigs"),
+	}
+}
+
+func sccHook(judge string) routing.Hook {
+	debugged := schema.GroupVersionResource{Version: "v1", Resource: "pods/ephemeralcontainers"}
+	return routing.Hook{Name: "scc.usher.dev", Judge: judge}.On(cluster.Pods, kube.Create).On(debugged, kube.Update)
+}
+
+// Mutating lists the mutating webhooks that the door needs.
+func (d *Door) Mutating() []routing.Hook {
+	if !d.EnforceSCC {
+		return nil
+	}
+	hook := sccHook(Constrain)
+	hook.Mutating, hook.Reinvoke = true, true
+	return []routing.Hook{hook}
+}
+
+// Validating lists the validating webhooks that the door needs.
+func (d *Door) Validating() (hooks []routing.Hook) {
+	if d.EnforceSCC {
+		hooks = append(hooks, sccHook(ConfirmSCC).On(cluster.Pods, kube.Update))
+	}
+	advice := routing.Hook{Judge: Explain, FailOpen: true, TimeoutSeconds: hookSeconds}
+	if d.Warnings {
+		hook := advice.On(cluster.Pods, kube.Create)
+		for _, resource := range workloadKinds() {
+			hook = hook.On(resource, kube.Create, kube.Update)
+		}
+		// Nobody reads what a controller is told.
+		hook.Conditions = []admissionv1.MatchCondition{{Name: "not-a-controller", Expression: `!request.userInfo.username.startsWith("system:serviceaccount:kube-system:")`}}
+		hook.Name = "workloads.explain.usher.dev"
+		hooks = append(hooks, hook)
+	}
+	if d.Platform.OpenShift && (d.Warnings || d.Impact) {
+		hook := advice.On(constraints, kube.Create, kube.Update)
+		for _, resource := range []schema.GroupVersionResource{cluster.Roles, cluster.RoleBindings, cluster.ClusterRoles, cluster.ClusterRoleBindings} {
+			if d.Impact {
+				hook = hook.On(resource, kube.Create, kube.Update)
+			}
+		}
+		hook.Name = "constraints.explain.usher.dev"
+		hooks = append(hooks, hook)
+	}
+	return hooks
+}
+
+// Warn is the Judge that explains. It never refuses, and says nothing when it runs out of time.
+func (d *Door) Warn(ctx context.Context, request *kube.Request, _ string) webhook.Verdict {
+	if request.Object == nil || d.Excludes(request) {
+		return webhook.Verdict{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeBox)
+	defer cancel()
+	select {
+	case d.turns <- struct{}{}:
+	case <-ctx.Done():
+		return webhook.Verdict{}
+	}
+	done := make(chan []string, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				d.Log.Error("internal error in the explainer", "kind", request.Kind.Kind, "error", cause)
+			}
+			<-d.turns
+			close(done)
+		}()
+		// The search for fixes stops a little earlier, so that what it has found is still in time.
+		hurried, cancel := context.WithTimeout(ctx, timeBox*3/4)
+		defer cancel()
+		warnings, err := d.explain(hurried, request)
+		if err != nil {
+			d.Log.Debug("cannot explain", "kind", request.Kind.Kind, "name", request.Name, "error", err)
+		}
+		done <- warnings
+	}()
+	select {
+	case warnings := <-done:
+		return webhook.Verdict{Warnings: warnings}
+	case <-ctx.Done():
+		return webhook.Verdict{}
+	}
+}
+
+func (d *Door) explain(ctx context.Context, request *kube.Request) ([]string, error) {
+	if _, holdsPod := kube.PodTemplateKeys(request.Kind.Kind); holdsPod {
+		return d.explainWorkload(ctx, request)
+	}
+	return d.explainChange(ctx, request)
+}
+
+func senderOf(request *kube.Request) rbac.User {
+	return rbac.User{Name: request.User.Username, Groups: request.User.Groups}
+}

@@ -1,0 +1,53 @@
+package door
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/security/podcheck"
+	"github.com/usher/usher/internal/security/rbac"
+	"github.com/usher/usher/internal/security/scc"
+	"github.com/usher/usher/internal/value"
+	"github.com/usher/usher/internal/webhook"
+)
+
+// Constrain is the Judge that gives a pod its SCC, and that SCC's defaults.
+func (d *Door) Constrain(_ context.Context, request *kube.Request, _ string) webhook.Verdict {
+	selection, verdict := d.choose(request, false)
+	if winner := selection.Winner; winner != nil {
+		verdict.Patched = podcheck.Annotated(winner.Pod, scc.WinnerKey, winner.Name)
+	}
+	return verdict
+}
+
+// Confirm is the Judge that checks a pod once nothing may change it any more.
+func (d *Door) Confirm(_ context.Context, request *kube.Request, _ string) webhook.Verdict {
+	same := func(keys ...string) bool { return value.Equal(request.Object.At(keys...), request.OldObject.At(keys...)) }
+	if same("spec") && same("metadata", "annotations", scc.RequiredKey) {
+		return webhook.Verdict{}
+	}
+	_, verdict := d.choose(request, true)
+	return verdict
+}
+
+func (d *Door) choose(request *kube.Request, frozen bool) (selection podcheck.Selection, verdict webhook.Verdict) {
+	if !d.EnforceSCC || request.Object == nil || d.Excludes(request) {
+		return selection, verdict
+	}
+	namespace, err := request.NamespaceObject()
+	var state *admission.State
+	if err == nil {
+		state, err = d.stateWith(namespace)
+	}
+	if err != nil {
+		return selection, webhook.Verdict{Code: http.StatusInternalServerError, Refusal: "cannot choose an SCC: " + err.Error()}
+	}
+	plugin, users := state.Plugin(), []rbac.User{rbac.ServiceAccount(request.Namespace, admission.AccountName(request.Object)), senderOf(request)}
+	selection = plugin.Select(podcheck.Request{
+		Pod: request.Object, Namespace: state.Namespace(request.Namespace).Value, Frozen: frozen,
+		Users: users, Grants: state.RBAC().Grants(users, request.Namespace, plugin.Resource()),
+	})
+	return selection, webhook.Verdict{Code: http.StatusForbidden, Refusal: selection.Refusal}
+}

@@ -1,0 +1,76 @@
+package door
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/diagnose"
+	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/value"
+)
+
+const mostWarnings = 3
+
+func (d *Door) explainWorkload(ctx context.Context, request *kube.Request) ([]string, error) {
+	workload, _ := admission.AsWorkload(request.Object, request.Namespace)
+	workload.Author = new(senderOf(request))
+	if template := workload.TemplatePath(); value.Equal(request.Object.Follow(template), request.OldObject.Follow(template)) {
+		return nil, nil
+	}
+	namespace, err := request.NamespaceObject()
+	if err != nil {
+		return nil, err
+	}
+	state, err := d.stateWith(append(d.objectsOf(ctx, workload), namespace)...)
+	if err != nil {
+		return nil, err
+	}
+	// The pod is tried many times over in the search for a fix, so no service or registry is asked.
+	options := admission.Options{Sources: lookup.Sources{Cluster: d.Mirror, Globals: d.Globals}}
+	explainer := diagnose.NewExplainer(state.WithEngine(d.Policies.Current().Engine), options)
+	decision := explainer.Admit(ctx, workload)
+	// The sender hears from the API server itself when the object in hand is refused.
+	if reachedPod := decision.Account.Name != ""; ctx.Err() != nil || !decision.Allowed() && (workload.Kind == "Pod" || !reachedPod) {
+		return nil, ctx.Err()
+	}
+	return warningsOf(explainer.Diagnose(ctx, decision)), nil
+}
+
+// objectsOf reads the account and the ConfigMaps that a pod uses. What cannot be read is taken to be typical.
+func (d *Door) objectsOf(ctx context.Context, workload admission.Workload) (objects []*value.Value) {
+	pod := workload.Pod()
+	queries := []lookup.Query{{Resource: cluster.ServiceAccounts, Namespace: workload.Namespace, Name: admission.AccountName(pod)}}
+	for _, volume := range pod.At("spec", "volumes").Items() {
+		if name := volume.At("configMap", "name").Text(); name != "" {
+			queries = append(queries, lookup.Query{Resource: cluster.ConfigMaps, Namespace: workload.Namespace, Name: name})
+		}
+	}
+	for _, query := range queries {
+		if object, err := d.Client.Get(ctx, query); err == nil {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+func warningsOf(explained *diagnose.Explanation) (warnings []string) {
+	for _, found := range explained.Findings {
+		if found.Severity != finding.Error || found.ID == finding.CapabilityCase || len(warnings) == mostWarnings {
+			continue
+		}
+		text := fmt.Sprintf("usher: %s will not run: %s", explained.Workload.Key, found.Message)
+		if found.ID == finding.AdmissionRefused {
+			text = fmt.Sprintf("usher: the pods of %s will be refused: %s", explained.Workload.Key, explained.Cause)
+		}
+		if len(found.Fixes) > 0 {
+			text = strings.TrimSuffix(text, ".") + ". Fix: " + found.Fixes[0].Summary
+		}
+		warnings = append(warnings, text)
+	}
+	return warnings
+}
