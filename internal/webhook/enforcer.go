@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/usher/usher/internal/engine"
 	"github.com/usher/usher/internal/kube"
@@ -11,6 +12,9 @@ import (
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/webhook/routing"
 )
+
+// catchUp is how long a request waits for a policy that the API server knows of and this replica does not.
+const catchUp = time.Second
 
 // Enforcer judges requests by the policies.
 type Enforcer struct {
@@ -26,7 +30,7 @@ type Enforcer struct {
 func (e *Enforcer) current() *routing.Selector {
 	current, selector := e.Engine(), e.selector.Load()
 	if selector == nil || selector.Engine != current {
-		selector = routing.NewSelector(current)
+		selector = routing.NewSelector(current, selector)
 		e.selector.Store(selector)
 	}
 	return selector
@@ -34,8 +38,14 @@ func (e *Enforcer) current() *routing.Selector {
 
 func (e *Enforcer) start(ctx context.Context, request *kube.Request, selection string) *engine.Run {
 	selector := e.current()
+	found := selector.Find(selection)
+	for waited := time.Duration(0); found.Unheard && waited < catchUp && ctx.Err() == nil; waited += catchUp / 50 {
+		time.Sleep(catchUp / 50)
+		selector = e.current()
+		found = selector.Find(selection)
+	}
 	return selector.Engine.Start(ctx, request, &engine.Options{
-		Settings: rule.Settings{Mode: rule.Admission}, Sources: e.Sources, Select: selector.Select(selection),
+		Settings: rule.Settings{Mode: rule.Admission}, Sources: e.Sources, Select: found.Select,
 	})
 }
 

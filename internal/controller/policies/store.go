@@ -141,7 +141,7 @@ func (l *Loader) compile(entry, before *Entry) (changed bool) {
 		entry.Compiled, entry.Err, entry.source = before.Compiled, before.Err, before.source
 		return false
 	}
-	if entry.Compiled, entry.Err = policy.Compile(entry.source); entry.Err != nil {
+	if entry.Compiled, entry.Err = compileSafely(entry.source); entry.Err != nil {
 		l.Log.Error("a policy does not compile", "policy", kube.RefOf(entry.Stored).String(), "error", entry.Err)
 		// The safe side of a policy is to stay, and of an exception to go.
 		if entry.Compiled = (policy.Compiled{}); before != nil {
@@ -149,4 +149,14 @@ func (l *Loader) compile(entry, before *Entry) (changed bool) {
 		}
 	}
 	return true
+}
+
+// compileSafely keeps one stored policy from ending every replica, again and again.
+func compileSafely(document *value.Value) (compiled policy.Compiled, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error in usher: %v", cause)
+		}
+	}()
+	return policy.Compile(document)
 }

@@ -86,17 +86,25 @@ func TestHooks(t *testing.T) {
 
 func TestEachPolicyIsOnExactlyOnePath(t *testing.T) {
 	policies := compile(t, classic("name: a", "Pod", "")+classic("name: b", "Pod", "failurePolicy: Ignore")+classic("name: a, namespace: p", "Pod", "")+classic("name: c", "Pod", ""))
-	selector := NewSelector(engine.New(policies, nil))
+	selector := NewSelector(engine.New(policies, nil), nil)
 	for _, one := range policies {
 		calls := 0
 		for _, hook := range Hooks(policies, testCatalog(), 10) {
 			selection := strings.TrimPrefix(hook.path(), "/validate/")
-			if selector.Select(selection)(one, nil) && Selects(selection, one) {
+			if selector.Find(selection).Select(one, nil) && Selects(selection, one) {
 				calls++
 			}
 		}
 		if calls != 1 {
 			t.Errorf("%s is judged %d times", one.Ref, calls)
 		}
+	}
+}
+
+func TestANewPolicyIsToldFromADeletedOne(t *testing.T) {
+	policies := compile(t, classic("name: deleted", "Pod", "")+classic("name: new", "Pod", ""))
+	selector := NewSelector(engine.New(nil, nil), NewSelector(engine.New(policies[:1], nil), nil))
+	if selector.Find(idOf(policies[0])).Unheard || !selector.Find(idOf(policies[1])).Unheard {
+		t.Error("only the new one is worth waiting for")
 	}
 }

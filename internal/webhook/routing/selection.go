@@ -28,44 +28,59 @@ func Selects(selection string, policy *rule.Policy) bool {
 	return policy.Admission && (selection == "" || strings.Contains(selection, idOf(policy)))
 }
 
+// Selection is the policies that a path lists.
+type Selection struct {
+	// Select is the engine's option of that name.
+	Select func(*rule.Policy, *rule.Info) bool
+	// Unheard says that one of them is news to this replica, which may be a moment behind the leader.
+	Unheard bool
+}
+
 // Selector finds the policies of one engine that a webhook's path lists.
 type Selector struct {
 	Engine *engine.Engine
 
-	mu    sync.RWMutex
-	known map[string]func(*rule.Policy, *rule.Info) bool
+	byID, before map[string]*rule.Policy
+	mu           sync.RWMutex
+	known        map[string]Selection
 }
 
-// NewSelector makes a selector for an engine.
-func NewSelector(current *engine.Engine) *Selector {
-	return &Selector{Engine: current, known: map[string]func(*rule.Policy, *rule.Info) bool{}}
+// NewSelector makes a selector for an engine. The previous one, if any, tells which policies were just deleted.
+func NewSelector(current *engine.Engine, previous *Selector) *Selector {
+	selector := &Selector{Engine: current, byID: map[string]*rule.Policy{}, known: map[string]Selection{}}
+	for _, policy := range current.Policies() {
+		selector.byID[idOf(policy)] = policy
+	}
+	if previous != nil {
+		selector.before = previous.byID
+	}
+	return selector
 }
 
-// Select gives the engine's Select option. The empty selection leaves the choice to the engine.
-func (s *Selector) Select(selection string) func(*rule.Policy, *rule.Info) bool {
-	if selection == "" {
-		return nil
+// Find reads the part of a path after the judge. The empty one leaves the choice to the engine.
+func (s *Selector) Find(path string) Selection {
+	if path == "" {
+		return Selection{}
 	}
 	s.mu.RLock()
-	selects := s.known[selection]
+	selection, found := s.known[path]
 	s.mu.RUnlock()
-	if selects != nil {
-		return selects
+	if found {
+		return selection
 	}
-	listed, chosen := map[string]bool{}, map[*rule.Policy]bool{}
-	for id := range strings.SplitSeq(selection, "/") {
-		listed[id] = true
-	}
-	for _, policy := range s.Engine.Policies() {
-		if policy.Admission && listed[idOf(policy)] {
-			chosen[policy] = true
+	chosen := map[*rule.Policy]bool{}
+	for id := range strings.SplitSeq(path, "/") {
+		if policy := s.byID[id]; policy != nil {
+			chosen[policy] = policy.Admission
+		} else if s.before[id] == nil {
+			selection.Unheard = true
 		}
 	}
-	selects = func(policy *rule.Policy, _ *rule.Info) bool { return chosen[policy] }
+	selection.Select = func(policy *rule.Policy, _ *rule.Info) bool { return chosen[policy] }
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.known) < mostSelections && len(chosen) > 0 {
-		s.known[strings.Clone(selection)] = selects
+	if len(s.known) < mostSelections && !selection.Unheard {
+		s.known[strings.Clone(path)] = selection
 	}
-	return selects
+	return selection
 }

@@ -110,6 +110,10 @@ func TestNothingIsAnsweredBeforeThePoliciesAreLoaded(t *testing.T) {
 	usher := installed(t)
 	ns := newNamespace(t, "restart")
 	enforce(t, teamPolicy("restart", ns))
+	t.Cleanup(func() { // Helm would not upgrade the edited roles
+		usher.stop()
+		must(plane.Helm("uninstall", "usher", "-n", ownNamespace))(t)
+	})
 	old := usher.replicas[0]
 	old.Kill()
 	refused(t, configMap(ns, "bad", ""), "failed calling webhook")
@@ -118,7 +122,7 @@ func TestNothingIsAnsweredBeforeThePoliciesAreLoaded(t *testing.T) {
 	kubectl(t, "patch", "clusterrole", "usher:policy-viewer", "--type=merge", "-p", `{"rules":null}`)
 	core := kubectl(t, "get", "clusterrole", "usher:core", "-o", "jsonpath={.rules}")
 	setRules := func(rules string) {
-		kubectl(t, "patch", "clusterrole", "usher:core", "--type=merge", "--field-manager=helm", "-p", `{"rules":`+rules+`}`)
+		kubectl(t, "patch", "clusterrole", "usher:core", "--type=merge", "-p", `{"rules":`+rules+`}`)
 	}
 	setRules(strings.Replace(core, `"clusterpolicies",`, "", 1))
 	awaitKubectl(t, []string{"auth", "can-i", "list", "clusterpolicies", "--as=system:serviceaccount:usher:usher"}, "no\n")
@@ -127,13 +131,11 @@ func TestNothingIsAnsweredBeforeThePoliciesAreLoaded(t *testing.T) {
 	restarted.awaitStatus(t, "/healthz", http.StatusOK)
 	eventually(t, "the refused list", func() error { return lacks(restarted.Log(), "cannot load the policies") })
 	restarted.awaitStatus(t, "/readyz", http.StatusServiceUnavailable)
-	refused(t, configMap(ns, "bad", ""), "failed calling webhook", "the policies are not loaded yet")
+	refused(t, configMap(ns, "bad", ""), "failed calling webhook", "unable to handle the request")
 
 	setRules(core)
 	restarted.awaitReady(t)
 	refused(t, configMap(ns, "bad", ""), "name a team")
-	usher.stop()
-	must(plane.Helm("uninstall", "usher", "-n", ownNamespace))(t) // the roles were edited
 }
 
 const everything = `
