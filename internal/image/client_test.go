@@ -106,7 +106,9 @@ func TestPullSecrets(t *testing.T) {
 	}
 	// In this order, so that what one caller was allowed to read is in the cache for the next.
 	for _, one := range [][2]string{
-		{inspect("own"), "<nil>"}, {inspect("shop/lost", "shop/pull"), "<nil>"}, {inspect(), "401 Unauthorized"},
+		{inspect("own"), "<nil>"},
+		{inspect("shop/lost", "shop/pull"), "<nil>"},
+		{inspect(), "401 Unauthorized"},
 		{inspect("shop/broken"), "the pull secret shop/broken was not used: it holds no valid .dockerconfigjson"},
 	} {
 		if !strings.Contains(one[0], one[1]) || strings.Contains(one[0], front.Password) {

@@ -108,7 +108,7 @@ func (n notary) signed(ctx context.Context, subject v1.Descriptor) (lookup.Verdi
 
 // notationReason names the check that failed. Notation's own messages may quote the signature.
 func notationReason(outcome *notation.VerificationOutcome, err error) string {
-	if _, is := errors.AsType[notation.ErrorUserMetadataVerificationFailed](err); is {
+	if _, is := errors.AsType[notation.UserMetadataVerificationFailedError](err); is {
 		return "no signature matched the required annotations"
 	}
 	if outcome != nil {

@@ -29,10 +29,10 @@ type rig struct {
 	sources lookup.Sources
 }
 
-func newRig(t testing.TB, objects ...string) *rig {
+func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, Registry: registry.InMemory(t), signer: registry.NewSigner(t)}
 	r.front = r.Front(t)
-	r.restart(objects...)
+	r.restart()
 	return r
 }
 

@@ -93,11 +93,12 @@ func (v *Verifier) checkIdentity(leaf *x509.Certificate) error {
 		subjects = []string{""}
 	}
 	for _, wanted := range v.identities {
-		if !slices.ContainsFunc(subjects, wanted.subject.matches) {
+		switch {
+		case !slices.ContainsFunc(subjects, wanted.subject.matches):
 			err = fmt.Errorf("subject mismatch: expected %s, received %s", wanted.subject, excerpt(strings.Join(subjects, ", ")))
-		} else if !wanted.issuer.matches(extensions.Issuer) {
+		case !wanted.issuer.matches(extensions.Issuer):
 			err = fmt.Errorf("issuer mismatch: expected %s, received %s", wanted.issuer, excerpt(extensions.Issuer))
-		} else {
+		default:
 			return v.checkExtensions(extensions)
 		}
 	}

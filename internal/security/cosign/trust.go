@@ -47,7 +47,7 @@ func newTrust(signer *lookup.Signer, source RootSource) (t trust, err error) {
 	if signer.TrustedRoot != "" {
 		own, err := ParseTrustedRoot(signer.TrustedRoot)
 		if err != nil {
-			return t, err
+			return t, errors.New("trustedRoot is not a Sigstore trusted root") // the text may come from a Secret
 		}
 		t.fallback = func() (*root.TrustedRoot, error) { return own, nil }
 	}
@@ -72,7 +72,7 @@ func newTrust(signer *lookup.Signer, source RootSource) (t trust, err error) {
 func ParseTrustedRoot(text string) (*root.TrustedRoot, error) {
 	parsed, err := root.NewTrustedRootFromJSON([]byte(text))
 	if err != nil {
-		return nil, errors.New("not a Sigstore trusted root")
+		return nil, fmt.Errorf("not a Sigstore trusted root: %s", excerpt(err.Error()))
 	}
 	return parsed, nil
 }

@@ -117,8 +117,10 @@ func TestInACluster(t *testing.T) {
 				fault   registry.Fault
 				message string
 			}{
-				{registry.HangUp, "connection broke"}, {registry.Status(http.StatusTooManyRequests), "429"},
-				{registry.Endless, "too large"}, {registry.Delay(5 * time.Second), "in time"},
+				{registry.HangUp, "connection broke"},
+				{registry.Status(http.StatusTooManyRequests), "429"},
+				{registry.Endless, "too large"},
+				{registry.Delay(5 * time.Second), "in time"},
 			} {
 				front.Set(outage.fault)
 				c.refuses(t, pod(later.ByTag()), outage.message)

@@ -84,8 +84,8 @@ func TestAttestations(t *testing.T) {
 	inBothFormats(t, func(t *testing.T, r *rig, in format) {
 		key := r.newKey(t, "ours")
 		clean, flawed, copied, bare := r.Push(t, "app:clean", nil), r.Push(t, "app:flawed", nil), r.Push(t, "app:copied", nil), r.Push(t, "app:bare", nil)
-		r.attest(t, in, clean, scanType, `{"verdict": "clean"}`, "--key", "ours.key")
-		r.attest(t, in, flawed, scanType, `{"verdict": "flawed"}`, "--key", "ours.key")
+		r.attest(t, in, clean, `{"verdict": "clean"}`, "--key", "ours.key")
+		r.attest(t, in, flawed, `{"verdict": "flawed"}`, "--key", "ours.key")
 		r.plant(t, in, copied, ".att", r.take(t, in, clean, ".att"))
 		// The flawed image once more, in a repository where its only attestation has been doctored.
 		tampered := r.Push(t, "doctored:v1", r.Pull(t, flawed))
@@ -121,7 +121,7 @@ func TestKeyless(t *testing.T) {
 			return image
 		}
 		good := signedBy("good", as(ours, builder, issuer))
-		r.attest(t, in, good, scanType, `{}`, as(ours, builder, issuer)...)
+		r.attest(t, in, good, `{}`, as(ours, builder, issuer)...)
 		wanted := map[string]expectation{
 			"good":            {pod(good.ByTag()), "pass", ""},
 			"other-identity":  {pod(signedBy("identity", as(ours, "intern@example.com", issuer)).ByTag()), "fail", "subject mismatch"},
@@ -142,7 +142,7 @@ func TestKeyless(t *testing.T) {
 		if in == tags {
 			older, misfiled := r.Push(t, "app:older", nil), r.Push(t, "app:misfiled", nil)
 			for _, image := range []registry.Pushed{older, misfiled} {
-				r.attest(t, in, image, scanType, `{}`, append(as(ours, builder, issuer), "--rekor-entry-type", "intoto")...)
+				r.attest(t, in, image, `{}`, append(as(ours, builder, issuer), "--rekor-entry-type", "intoto")...)
 			}
 			const logEntry = "dev.sigstore.cosign/bundle"
 			layer := r.take(t, in, misfiled, ".att")

@@ -101,10 +101,10 @@ func (r *rig) sign(t testing.TB, in format, image registry.Pushed, flags ...stri
 	r.cosign(t, append([]string{"sign", image.ByDigest()}, in.flags(flags...)...)...)
 }
 
-func (r *rig) attest(t testing.TB, in format, image registry.Pushed, predicateType, predicate string, flags ...string) {
+func (r *rig) attest(t testing.TB, in format, image registry.Pushed, predicate string, flags ...string) {
 	t.Helper()
 	file := r.write(t, "predicate.json", predicate)
-	r.cosign(t, append([]string{"attest", image.ByDigest(), "--type", predicateType, "--predicate", file}, in.flags(flags...)...)...)
+	r.cosign(t, append([]string{"attest", image.ByDigest(), "--type", scanType, "--predicate", file}, in.flags(flags...)...)...)
 }
 
 // expectation is what usher must say of a pod.
