@@ -27,7 +27,7 @@ func Detect(documents []*value.Value) Detection {
 	switch {
 	case found.clusterVersion.OpenShift:
 		return Detection{found.clusterVersion, true, "the ClusterVersion says so"}
-	case found.openShift:
+	case found.openShift && !found.plainKubernetes:
 		return found.openShiftRelease()
 	case found.kubernetes.Major > 0:
 		return Detection{platform.Kubernetes(found.kubernetes.Minor), true, "the cluster reports that version"}
@@ -41,6 +41,7 @@ func Detect(documents []*value.Value) Detection {
 type signs struct {
 	clusterVersion, kubernetes platform.Platform
 	openShift, psp             bool
+	plainKubernetes            bool // a snapshot says so, whatever a chart holds
 	sccs                       map[string]*value.Value
 }
 
@@ -49,7 +50,7 @@ func (s *signs) note(document *value.Value) {
 	case IsSnapshotHeader(document):
 		header := SnapshotOf(document)
 		s.kubernetes, _ = platform.ParseVersion(header.KubernetesVersion)
-		s.openShift = s.openShift || header.OpenShift
+		s.openShift, s.plainKubernetes = s.openShift || header.OpenShift, !header.OpenShift
 	case key.Kind == "ClusterVersion.config.openshift.io":
 		s.clusterVersion, s.openShift = runningVersion(document), true
 	case key.Kind == "Node" && s.kubernetes.Major == 0:

@@ -15,7 +15,7 @@ type Snapshot struct {
 	KubernetesVersion string
 	OpenShift         bool
 	Unseen            []string // what the account was not allowed to read
-	ConfinedTo string // the account's namespace, if it was refused some kind in the others
+	ConfinedTo        string   // the account's namespace, if it was refused some kind in the others
 	Webhooks          []string // the admission webhooks that see pods, which usher cannot call
 }
 
@@ -29,7 +29,7 @@ func SnapshotOf(header *value.Value) Snapshot {
 	return Snapshot{
 		KubernetesVersion: header.Get("kubernetesVersion").Text(), OpenShift: header.Get("openShift").Bool(),
 		ConfinedTo: header.Get("confinedTo").Text(),
-		Unseen: podcheck.Texts(header.Get("unseen")), Webhooks: podcheck.Texts(header.Get("webhooks")),
+		Unseen:     podcheck.Texts(header.Get("unseen")), Webhooks: podcheck.Texts(header.Get("webhooks")),
 	}
 }
 

@@ -45,6 +45,12 @@ func (w Workload) Owner() (Key, bool) {
 	return Key{}, false
 }
 
+// HasFinished reports whether the workload is a Pod that has run to its end.
+func (w Workload) HasFinished() bool {
+	phase := w.Document.At("status", "phase").Text()
+	return w.Kind == "Pod" && (phase == "Succeeded" || phase == "Failed")
+}
+
 // Applicant is the user who applies the workload.
 func (w Workload) Applicant() rbac.User {
 	if w.Author != nil {

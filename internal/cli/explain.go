@@ -40,7 +40,7 @@ no workloads join the state. KIND/NAME names a workload in the state or the clus
   usher explain --cluster deployment/till -n shop`,
 		RunE: f.run,
 	}
-	f.stateFlags.add(command)
+	f.stateFlags.add(command, withExports("text", "json")...)
 	f.evidenceFlags.add(command)
 	flags := command.Flags()
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` of objects that name none (default: an ordinary project)")
@@ -57,6 +57,7 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	if err := oneStdin(args, f.paths, f.logs, []string{f.listing}); err != nil {
 		return err
 	}
+	defer collectMore()()
 	isTarget := func(arg string) bool { return (f.live || len(f.paths) > 0) && namesWorkload(arg) }
 	known, err := f.load(command, slices.DeleteFunc(slices.Clone(args), isTarget), false)
 	if err != nil {

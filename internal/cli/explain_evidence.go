@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -83,12 +84,19 @@ func (f *evidenceFlags) readImages(command *cobra.Command, explainer *diagnose.E
 	images := map[string]*startup.Image{}
 	for _, workload := range workloads {
 		pod := explainer.Admit(command.Context(), workload).Pod
+		var credentials lookup.Credentials
+		if explainer.Options.Sources.Cluster != nil { // only a live cluster has the Secrets' values
+			account := explainer.State.Find(admission.Key{Kind: "ServiceAccount", Namespace: workload.Namespace, Name: admission.AccountName(pod)})
+			for _, secret := range cmp.Or(pod.At("spec", "imagePullSecrets"), account.Value.Get("imagePullSecrets")).Items() {
+				credentials.Secrets = append(credentials.Secrets, workload.Namespace+"/"+secret.Get("name").Text())
+			}
+		}
 		for container := range podcheck.Containers(pod) {
 			reference := container.Spec.Get("image")
 			if _, isRead := images[reference.Text()]; isRead || strings.TrimSpace(reference.Text()) == "" {
 				continue
 			}
-			if images[reference.Text()], err = client.Startup(command.Context(), lookup.Image{Reference: reference.Text()}); err != nil {
+			if images[reference.Text()], err = client.Startup(command.Context(), lookup.Image{Reference: reference.Text(), Credentials: credentials}); err != nil {
 				return diag.Errorf(reference.Position(), "%w", err)
 			}
 		}

@@ -12,12 +12,10 @@ import (
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/cluster/snapshot"
-	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/report"
 	"github.com/usher/usher/internal/report/explanation"
-	"github.com/usher/usher/internal/security/platform"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -32,13 +30,13 @@ type stateFlags struct {
 	verbose   bool
 }
 
-func (f *stateFlags) add(command *cobra.Command) {
+func (f *stateFlags) add(command *cobra.Command, formats ...string) {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.paths, "state", nil, "a file or folder `path` with the cluster's SCCs, RBAC, namespaces and policies")
 	flags.BoolVar(&f.live, "cluster", false, "read that state from the cluster")
 	f.cluster.add(command)
 	f.platform.add(command, "platform", "the cluster's `release`, such as openshift-4.20 or kubernetes-1.34 (default: detected)")
-	addFormatFlag(command, &f.format, "text", "json")
+	addFormatFlag(command, &f.format, formats...)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "leave nothing out of text output")
 }
 
@@ -47,36 +45,13 @@ func (f *stateFlags) style(command *cobra.Command) explanation.Style {
 }
 
 func (f *stateFlags) writer(command *cobra.Command, listKey string) explanation.Writer {
+	if to := exporter(command, f.format); to != nil {
+		return explanation.Exported{Out: command.OutOrStdout(), To: to}
+	}
 	if f.format == "json" {
 		return explanation.NewJSON(command.OutOrStdout(), listKey)
 	}
 	return explanation.NewText(command.OutOrStdout(), f.style(command))
-}
-
-// platformFlag is a flag that names a release. It is nil until it is set.
-type platformFlag struct{ release *platform.Platform }
-
-func (f *platformFlag) Type() string { return "release" }
-
-func (f *platformFlag) String() string {
-	if f.release == nil {
-		return ""
-	}
-	return f.release.String()
-}
-
-func (f *platformFlag) Set(name string) error {
-	release, err := platform.Parse(name)
-	f.release = &release
-	return err
-}
-
-func (f *platformFlag) add(command *cobra.Command, name, usage string) {
-	command.Flags().Var(f, name, usage)
-	// Registering fails only for a flag that is missing or already has a completion.
-	_ = command.RegisterFlagCompletionFunc(name, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		return platform.Names(), cobra.ShellCompDirectiveNoFileComp
-	})
 }
 
 // knownCluster is a cluster as the flags describe it, with the user's files applied.
@@ -185,6 +160,8 @@ func (k *knownCluster) index(existing, shipped []*value.Value) error {
 			k.workloads = append(k.workloads, workload)
 		} else if unchecked := diagnose.Unchecked(document); unchecked != nil {
 			k.notes = append(k.notes, *unchecked)
+		} else if lifting := diagnose.LiftsPolicy(k.state, admission.InNamespace(document, k.namespace)); lifting != nil {
+			k.notes = append(k.notes, *lifting)
 		}
 	}
 	return nil
@@ -212,46 +189,11 @@ func (k *knownCluster) placed(origin admission.Origin, documents []*value.Value)
 // summary is what concerns the whole run. Text output leaves out the state's faults, which went to stderr.
 func (f *stateFlags) summary(known *knownCluster, checked int) explanation.Summary {
 	summary := explanation.Summary{Platform: known.state.Platform, Checked: checked, Findings: slices.Clone(known.notes)}
-	if f.format == "json" {
+	if f.format != "text" {
 		for _, warning := range known.state.Warnings {
 			summary.Findings = append(summary.Findings, diagnose.FromFault(finding.InvalidState, finding.Warning, "", warning))
 		}
 	}
 	finding.Sort(summary.Findings)
 	return summary
-}
-
-// loadObjects reads Kubernetes objects. A document without a kind, such as a chart's values, is passed over with a warning.
-func loadObjects(command *cobra.Command, paths []string) ([]*value.Value, error) {
-	documents, err := newLoader(command).Load(paths...)
-	if err != nil {
-		return nil, err
-	}
-	var faults []error
-	objects := slices.DeleteFunc(documents, func(document *value.Value) bool {
-		if document.Get("kind").IsNull() && document.Get("apiVersion").IsNull() {
-			printFaults(command.ErrOrStderr(), "warning", diag.Errorf(document.Position(), "this is no Kubernetes object, so it is passed over"))
-			return true
-		}
-		if err := admission.CheckKind(document); err != nil {
-			faults = append(faults, err)
-		}
-		return false
-	})
-	return objects, errors.Join(faults...)
-}
-
-// oneStdin refuses to read standard input twice, which would leave the second reader empty.
-func oneStdin(paths ...[]string) error {
-	if all := slices.Concat(paths...); len(all)-len(slices.DeleteFunc(all, func(path string) bool { return path == "-" })) > 1 {
-		return errors.New(`only one input can be "-"`)
-	}
-	return nil
-}
-
-func countOf(number int, noun string) string {
-	if number == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", number, noun)
 }

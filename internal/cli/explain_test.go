@@ -45,7 +45,9 @@ func TestExplainARefusal(t *testing.T) {
 			Allowed    bool
 			Message    string
 			Candidates []struct{ Name string }
-			Findings   []struct{ Fixes []struct{ Patch, Objects []any } }
+			Findings   []struct {
+				Fixes []struct{ Patch, Objects []any }
+			}
 		}
 	}
 	if err := json.Unmarshal([]byte(usher("", "explain till.yaml -o json"+onOpenShift).stdout), &report); err != nil {
@@ -58,6 +60,7 @@ func TestExplainARefusal(t *testing.T) {
 	}
 	usher("", "explain till.yaml --as ada --as-group system:cluster-admins"+onOpenShift).expect(t, 1, "It works as a Pod, because ada may use anyuid")
 	usher("", "explain till.yaml --as ada"+onOpenShift).expect(t, 1, "!works as a Pod")
+	usher("", "explain till.yaml -o sarif"+onOpenShift).expect(t, 1, "admission-refused", "startLine")
 	usher("", "explain till.yaml").expect(t, 0, "is admitted", "The platform is kubernetes-")
 }
 
@@ -94,6 +97,9 @@ func TestExplainNamesTheCause(t *testing.T) {
 	usher(at.Pod("hostPID: true", hardened+"{drop: [all]}"), "explain - -n shop --state restricted.yaml --platform kubernetes-1.34").expect(t, 1, "!only the letter case")
 	usher(at.Pod("", "capabilities: {add: [NET_ADMN]}"), "explain -").expect(t, 0, `Linux has no capability "NET_ADMN"; did you mean "NET_ADMIN"?`)
 	usher(at.Pod("securityContext: {capabilities: {drop: [ALL]}}", ""), "explain -").expect(t, 0, "unknown-field", "spec.securityContext.capabilities")
+	usher(at.Pod("", "")+`---
+{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: mine}, spec: {exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{resources: {kinds: [Pod]}}]}}}`,
+		"explain - --state lookup.yaml").expect(t, 0, "own files hold PolicyException my-project/mine")
 	usher(at.Pod("", ""), "explain - --state lookup.yaml").expect(t, 0, "Policy p/r could not be checked")
 	usher(strings.Replace(at.Pod("", "runAsUser: 0"), "example/app", "osixia/openldap", 1), "explain - -n shop --state psp.yaml").
 		expect(t, 1, "will fail (capability-missing)", "allowedCapabilities of PodSecurityPolicy tight")
@@ -133,8 +139,10 @@ func TestImpactFindsATakeover(t *testing.T) {
 	usher("", "impact --add scanner-scc.yaml"+state).expect(t, 0, "Deployment backup/archiver: anyuid → scanner", "custom-selinux-type", "Pin the pods", "1 workload checked")
 	usher("", "impact"+state).expect(t, 0, "1 workload checked: 0 will change")
 	usher("", "impact --state scanner-scc.yaml"+state).expect(t, 0, "anyuid → scanner", "+ readOnlyRootFilesystem: true")
+	usher(at.Pod("", "privileged: true"), "impact - --add scanner-scc.yaml"+state).expect(t, 0, "Refused both before and after, so not shown: 1 workload")
 	usher("", "impact -o json"+state).expect(t, 0, `{"changes": [],`)
 	usher("", "explain deploy/archiver"+state).expect(t, 0, "constraint-unpinned")
+	usher("", "explain deploy/archiver --state scanner-scc.yaml"+state).expect(t, 0, "constraint-changed", "+ openshift.io/required-scc: anyuid")
 	usher("", "explain pod/archiver-6d5f8b7c94-x2k4q --state scanner-scc.yaml"+state).expect(t, 0, "It runs under anyuid; its replacement would get scanner")
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,7 +36,7 @@ With no change named, it compares each running pod with the pod that would repla
   usher impact --state snapshot.yaml --to kubernetes-1.25`,
 		RunE: f.run,
 	}
-	f.add(command)
+	f.add(command, withExports("text", "json")...)
 	flags := command.Flags()
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` of objects that name none; with --cluster, the only one to read")
 	flags.StringArrayVar(&f.added, "add", nil, "a file or folder `path` with objects to add or replace")
@@ -51,6 +52,7 @@ func (f *impactFlags) run(command *cobra.Command, files []string) error {
 	if err := oneStdin(files, f.paths, f.added); err != nil {
 		return err
 	}
+	defer collectMore()()
 	known, err := f.load(command, files, true)
 	if err != nil {
 		return err
@@ -77,12 +79,20 @@ func (f *impactFlags) run(command *cobra.Command, files []string) error {
 		return errors.Join(errors.New("neither the files nor the state hold a workload"), lackOfPermission(known))
 	}
 	known.notes = append(known.notes, impact.UpgradeNotes(known.state, after)...)
+	comparison := impact.Comparison{Before: before, After: diagnose.NewExplainer(after, known.options())}
+	changes := f.changeWriter(command)
+	if err := writeChanges(command.Context(), changes, workloads, comparison.Compare); err != nil {
+		return err
+	}
+	if refused := comparison.AlwaysRefused(); refused > 0 {
+		known.notes = append(known.notes, finding.Finding{
+			ID: finding.Inconclusive, Severity: finding.Warning,
+			Message: "Refused both before and after, so not shown: " + countOf(refused, "workload") + ". usher explain says why",
+		})
+	}
 	summary := f.summary(known, len(workloads))
 	summary.To = change.To
-	comparison := impact.Comparison{Before: before, After: diagnose.NewExplainer(after, known.options())}
-	return reportChanges(command, f.writer(command, "changes"), summary, workloads, func(workload admission.Workload) *impact.Change {
-		return comparison.Compare(command.Context(), workload)
-	})
+	return changes.close(summary)
 }
 
 // workloadsAtStake lists the files' workloads, and then the state's.
@@ -117,7 +127,7 @@ func (f *impactFlags) change(command *cobra.Command, known *knownCluster) (admis
 }
 
 func (f *impactFlags) reportWaiting(command *cobra.Command, known *knownCluster, explainer *diagnose.Explainer) error {
-	pods, orphans := impact.RunningPods(explainer)
+	pods, orphans := explainer.RunningPods()
 	if orphans > 0 {
 		known.notes = append(known.notes, finding.Finding{
 			ID: finding.Inconclusive, Severity: finding.Info,
@@ -130,39 +140,53 @@ func (f *impactFlags) reportWaiting(command *cobra.Command, known *knownCluster,
 			Message: "Nothing to compare: the state has no running pod with a recorded constraint and a known owner. --add, --remove and --to name a change",
 		})
 	}
-	return reportChanges(command, f.writer(command, "changes"), f.summary(known, len(pods)), pods, func(pod impact.RunningPod) *impact.Change {
-		return impact.Waiting(command.Context(), explainer, pod)
+	changes := f.changeWriter(command)
+	err := writeChanges(command.Context(), changes, pods, func(ctx context.Context, pod diagnose.RunningPod) *impact.Change {
+		return impact.Waiting(ctx, explainer, pod)
 	})
+	if err != nil {
+		return err
+	}
+	return changes.close(f.summary(known, len(pods)))
 }
 
-func reportChanges[Item any](command *cobra.Command, writer explanation.Writer, summary explanation.Summary, items []Item, compare func(Item) *impact.Change) error {
+// changeWriter counts the changes that it writes.
+type changeWriter struct {
+	explanation.Writer
+	changed, failed int
+}
+
+func (f *impactFlags) changeWriter(command *cobra.Command) *changeWriter {
+	return &changeWriter{Writer: f.writer(command, "changes")}
+}
+
+func writeChanges[Item any](ctx context.Context, w *changeWriter, items []Item, compare func(context.Context, Item) *impact.Change) error {
 	type answer struct {
 		text   []byte // nil when nothing changes
 		failed bool
 		err    error
 	}
-	var changed, failed int
-	err := diagnose.InOrder(command.Context(), items, func(item Item) answer {
-		change := compare(item)
+	return diagnose.InOrder(ctx, items, func(item Item) answer {
+		change := compare(ctx, item)
 		if change == nil {
 			return answer{}
 		}
-		text, err := writer.Change(change)
+		text, err := w.Change(change)
 		return answer{text, change.Failed(), cmp.Or(err, change.After.Exceeded())}
 	}, func(one answer) error {
 		if one.text == nil {
 			return one.err
 		}
-		if changed++; one.failed {
-			failed++
+		if w.changed++; one.failed {
+			w.failed++
 		}
-		return cmp.Or(writer.Write(one.text), one.err)
+		return cmp.Or(w.Write(one.text), one.err)
 	})
-	if err != nil {
-		return err
-	}
-	summary.Headline = fmt.Sprintf("%s checked: %d will change, %d will break", countOf(len(items), "workload"), changed, failed)
-	if err := writer.Close(summary); err != nil || failed == 0 {
+}
+
+func (w *changeWriter) close(summary explanation.Summary) error {
+	summary.Headline = fmt.Sprintf("%s checked: %d will change, %d will break", countOf(summary.Checked, "workload"), w.changed, w.failed)
+	if err := w.Close(summary); err != nil || w.failed == 0 {
 		return err
 	}
 	return exitFindings

@@ -29,7 +29,7 @@ func newUpgradeCheckCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: f.run,
 	}
-	f.add(command)
+	f.add(command, "text", "json")
 	f.to.add(command, "to", "the `release` to upgrade to (default: the next one)")
 	command.Flags().BoolVar(&f.fix, "fix", false, "print the objects that restore the defaults and keep every account's access")
 	return command

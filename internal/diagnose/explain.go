@@ -6,6 +6,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,21 +26,24 @@ type Explainer struct {
 	Required []string
 
 	runtime admitted.Runtime
+	running func() map[admission.Key][]string // the constraints of each controller's pods
 }
 
 // NewExplainer prepares to explain workloads in a state.
 func NewExplainer(state *admission.State, options admission.Options) *Explainer {
-	return &Explainer{State: state, Options: options, runtime: runtimeOf(state)}
+	e := &Explainer{State: state, Options: options, runtime: runtimeOf(state)}
+	e.running = sync.OnceValue(e.indexRunning)
+	return e
 }
 
 // Explanation is all that usher has to say of one workload.
 type Explanation struct {
 	*admission.Decision
-	// Kind is that of the platform's constraints, or "".
+	// ConstraintKind is that of the platform's constraints, or "".
 	ConstraintKind string
 	// Cause is the reason for the verdict, in one line.
 	Cause    string
-	Running  *Running // nil unless the workload is a pod that a cluster has admitted
+	Running  *Running // nil unless the workload is a pod that a cluster has admitted, or owns one
 	Files    []volume.File
 	Listed   int // how many entries of the listing show its files
 	Findings []finding.Finding
@@ -68,7 +72,7 @@ func (e *Explainer) Diagnose(ctx context.Context, decision *admission.Decision) 
 	}
 	if decision.Allowed() {
 		e.checkRuntime(ctx, explained)
-		explained.add(e.checkWinner(ctx, decision)...)
+		explained.add(e.checkWinner(ctx, explained)...)
 	} else {
 		explained.add(e.explainRefusal(ctx, explained)...)
 	}

@@ -54,32 +54,84 @@ func deploymentName(replicaSet, hash string) string {
 	return replicaSet[:max(strings.LastIndexByte(replicaSet, '-'), 0)]
 }
 
-func (e *Explainer) checkRunning(ctx context.Context, explained *Explanation) {
-	recorded := e.Recorded(explained.Workload)
-	if recorded == "" {
-		return
+// RunningPod is a pod with a recorded constraint, and the workload that will replace it.
+type RunningPod struct {
+	Pod, Owner admission.Workload
+}
+
+// RunningPods lists one pod for each owner and recorded constraint. It also counts the pods whose
+// owner is not a workload in the state: nothing is known of their replacements.
+func (e *Explainer) RunningPods() (pods []RunningPod, orphans int) {
+	type group struct {
+		owner      admission.Key
+		constraint string
 	}
-	running := &Running{Constraint: recorded, Next: explained.Decision}
-	explained.Running = running
-	if owner, known := OwnerOf(e.State, explained.Workload); known {
+	seen := map[group]bool{}
+	for _, object := range e.State.Objects() {
+		pod, _ := admission.AsWorkload(object.Value, "")
+		recorded := e.Recorded(pod)
+		if recorded == "" || pod.HasFinished() {
+			continue
+		}
+		if owner, isOwned := OwnerOf(e.State, pod); !isOwned {
+			orphans++
+		} else if key := (group{owner.Key, recorded}); !seen[key] {
+			seen[key], pods = true, append(pods, RunningPod{pod, owner})
+		}
+	}
+	return pods, orphans
+}
+
+func (e *Explainer) indexRunning() map[admission.Key][]string {
+	pods, _ := e.RunningPods()
+	constraints := map[admission.Key][]string{}
+	for _, running := range pods {
+		constraints[running.Owner.Key] = append(constraints[running.Owner.Key], e.Recorded(running.Pod))
+	}
+	return constraints
+}
+
+// findRunning is nil unless the workload is a running pod, or the state has pods of it.
+func (e *Explainer) findRunning(ctx context.Context, explained *Explanation) *Running {
+	workload := explained.Workload
+	running := &Running{Constraint: e.Recorded(workload), Next: explained.Decision}
+	for _, recorded := range e.running()[workload.Key] {
+		if running.Constraint == "" || recorded != explained.Constraint() {
+			running.Constraint = recorded
+		}
+	}
+	if running.Constraint == "" {
+		return nil
+	}
+	if owner, known := OwnerOf(e.State, workload); known {
 		running.Next = e.Admit(ctx, owner)
-	} else if key, isOwned := explained.Workload.Owner(); isOwned {
+	} else if key, isOwned := workload.Owner(); isOwned && workload.Kind == "Pod" {
 		explained.add(Assumption("%s would make the same pod again; put it in --state to find a takeover that is waiting", key))
 	}
-	if running.Next.Constraint() == recorded {
+	return running
+}
+
+func (e *Explainer) checkRunning(ctx context.Context, explained *Explanation) {
+	if explained.Running = e.findRunning(ctx, explained); explained.Running == nil {
+		return
+	}
+	recorded, next := explained.Running.Constraint, explained.Running.Next
+	if next.Constraint() == recorded {
 		return
 	}
 	changed := finding.Finding{
-		ID: finding.ConstraintChanged, Severity: finding.Warning, Subjects: []string{recorded, running.Next.Constraint()},
-		Message:  fmt.Sprintf("The pod runs under %s, but its replacement will get %s", recorded, running.Next.Constraint()),
-		Evidence: WhyChanged(recorded, running.Next), Location: finding.At(explained.Workload.Document.Position()),
+		ID: finding.ConstraintChanged, Severity: finding.Warning, Subjects: []string{recorded, next.Constraint()},
+		Message:  fmt.Sprintf("The running pod has %s, but its replacement will get %s", recorded, next.Constraint()),
+		Evidence: WhyChanged(recorded, next), Location: finding.At(explained.Workload.Document.Position()), Fixes: e.Keep(ctx, next.Workload, recorded),
 	}
-	if running.Next.Constraint() == "" {
-		changed.Subjects, changed.Message = []string{recorded}, fmt.Sprintf("The pod runs under %s, but its replacement will not: %s", recorded, causeOf(running.Next))
+	if next.Constraint() == "" {
+		changed.Subjects, changed.Message = []string{recorded}, fmt.Sprintf("The running pod has %s, but its replacement will not: %s", recorded, causeOf(next))
 	}
-	// A patch is always of the workload in hand, so what keeps its owner's constraint is only advice.
-	for _, fix := range e.Keep(ctx, running.Next.Workload, recorded) {
-		changed.Fixes = append(changed.Fixes, finding.Fix{Summary: fmt.Sprintf("In %s: %s", running.Next.Workload.Key, fix.Summary)})
+	// A patch is always of the workload in hand, so one for its owner is only advice.
+	for i, fix := range changed.Fixes {
+		if next != explained.Decision {
+			changed.Fixes[i] = finding.Fix{Summary: fmt.Sprintf("In %s: %s", next.Workload.Key, fix.Summary)}
+		}
 	}
 	explained.add(changed)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/security/psa"
 	"github.com/usher/usher/internal/security/rbac"
@@ -17,42 +18,61 @@ import (
 )
 
 // checkTrust names what a workload's own files did to get it in, and holds the winner to the gate.
-func (e *Explainer) checkTrust(decision *admission.Decision) (findings []finding.Finding) {
+func (e *Explainer) checkTrust(decision *admission.Decision) []finding.Finding {
 	if !decision.Allowed() {
 		return nil
 	}
-	// Bending the required constraint is as bad as escaping it.
-	bending := finding.Warning
+	return slices.Concat(e.checkOwnGrant(decision), e.checkOwnNamespace(decision), e.checkGate(decision))
+}
+
+// bending is the severity of loosening a constraint, which under the gate is as bad as escaping it.
+func (e *Explainer) bending() finding.Severity {
 	if len(e.Required) > 0 {
-		bending = finding.Error
+		return finding.Error
 	}
-	selfGranted := func(severity finding.Severity, at diag.Position, format string, args ...any) {
-		findings = append(findings, finding.Finding{
-			ID: finding.SelfGranted, Severity: severity, Location: finding.At(at), Message: fmt.Sprintf(format, args...),
-			Subjects: slices.DeleteFunc([]string{decision.Constraint(), decision.Account.Name}, func(name string) bool { return name == "" }),
-		})
+	return finding.Warning
+}
+
+func selfGranted(severity finding.Severity, subject string, at diag.Position, format string, args ...any) finding.Finding {
+	return finding.Finding{
+		ID: finding.SelfGranted, Severity: severity, Subjects: []string{subject}, Location: finding.At(at), Message: fmt.Sprintf(format, args...),
 	}
-	if winner := decision.Selection.Winner; winner != nil {
-		key := admission.KeyOf(winner.Object)
-		if old := e.State.Replaced(key); e.isShipped(key) && old != nil && !sameRules(old, winner.Object) {
-			selfGranted(bending, winner.Object.Position(), "The workload's own files rewrite the cluster's %s", key)
-		} else if winner.Usable() && !slices.ContainsFunc(winner.Grants, func(grant rbac.Grant) bool { return !e.isSelfGranted(grant) }) {
-			selfGranted(finding.Info, winner.Grants[0].Position, "%s is self-granted, by the workload's own files: %s", winner.Name, &winner.Grants[0])
+}
+
+func (e *Explainer) checkOwnGrant(decision *admission.Decision) []finding.Finding {
+	winner := decision.Selection.Winner
+	if winner == nil || !winner.Usable() {
+		return nil
+	}
+	key := admission.KeyOf(winner.Object)
+	if old := e.State.Replaced(key); e.isShipped(key) && old != nil && !sameRules(old, winner.Object) {
+		return []finding.Finding{selfGranted(e.bending(), winner.Name, winner.Object.Position(), "The workload's own files rewrite the cluster's %s", key)}
+	}
+	if slices.ContainsFunc(winner.Grants, func(grant rbac.Grant) bool { return !e.isSelfGranted(grant) }) {
+		return nil
+	}
+	grant := &winner.Grants[0]
+	return []finding.Finding{selfGranted(finding.Info, winner.Name, grant.Position, "%s is self-granted, by the workload's own files: %s", winner.Name, grant)}
+}
+
+func (e *Explainer) checkOwnNamespace(decision *admission.Decision) (findings []finding.Finding) {
+	namespace, name := decision.Namespace.Value, decision.Workload.Namespace
+	if decision.Namespace.Origin != admission.Shipped {
+		return nil
+	}
+	old := e.State.Replaced(admission.KeyOf(namespace))
+	for _, path := range []diag.Path{podcheck.AnnotationPath(scc.UIDRangeKey), podcheck.AnnotationPath(scc.GroupsKey)} {
+		written := namespace.Follow(path)
+		if block, err := scc.ParseBlock(written.Text()); err == nil && block.Min == 0 && !value.Equal(written, old.Follow(path)) {
+			findings = append(findings, selfGranted(e.bending(), name, written.Position(),
+				"The workload's own Namespace allots itself ID 0, which lets even a restricted pod be root"))
 		}
 	}
-	if namespace := decision.Namespace; namespace.Origin == admission.Shipped {
-		old := e.State.Replaced(admission.KeyOf(namespace.Value))
-		for _, path := range []diag.Path{podcheck.AnnotationPath(scc.UIDRangeKey), podcheck.AnnotationPath(scc.GroupsKey)} {
-			written := namespace.Value.Follow(path)
-			if block, err := scc.ParseBlock(written.Text()); err == nil && block.Min == 0 && !value.Equal(written, old.Follow(path)) {
-				selfGranted(bending, written.Position(), "The workload's own Namespace allots itself ID 0, which lets even a restricted pod be root")
-			}
-		}
-		if level := kube.LabelsOf(old).Get(psa.EnforceKey); level != "" && slices.Index(psa.Levels(), decision.PodSecurity.Level) > slices.Index(psa.Levels(), level) {
-			selfGranted(bending, namespace.Value.Position(), "The workload's own Namespace lowers Pod Security from %s to %s", level, decision.PodSecurity.Level)
-		}
+	before, now := kube.LabelsOf(old).Get(psa.EnforceKey), decision.PodSecurity.Level
+	if before != "" && slices.Index(psa.Levels(), now) > slices.Index(psa.Levels(), before) {
+		findings = append(findings, selfGranted(e.bending(), name, namespace.Position(), "The workload's own Namespace lowers Pod Security from %s to %s", before, now))
 	}
-	return append(findings, e.checkGate(decision)...)
+	return findings
 }
 
 func sameRules(a, b *value.Value) bool { return value.Equal(scc.Copy(a, ""), scc.Copy(b, "")) }
@@ -85,4 +105,17 @@ func (e *Explainer) checkGate(decision *admission.Decision) []finding.Finding {
 		wrong.Message, wrong.Subjects = fmt.Sprintf("%s is required, but the pod gets in under %s", required, winner), []string{winner}
 	}
 	return []finding.Finding{wrong}
+}
+
+// LiftsPolicy names an object that came with the workloads and is an exception, or replaces one of
+// the cluster's policies. It is nil for any other.
+func LiftsPolicy(state *admission.State, document *value.Value) *finding.Finding {
+	key := admission.KeyOf(document)
+	if !policy.IsException(document) && (!policy.IsPolicy(document) || state.Replaced(key) == nil) {
+		return nil
+	}
+	return &finding.Finding{
+		ID: finding.SelfGranted, Severity: finding.Warning, Subjects: []string{key.Name}, Location: finding.At(document.Position()),
+		Message: fmt.Sprintf("The workloads' own files hold %s, which changes what the cluster's policies ask of them", kube.RefOf(document)),
+	}
 }

@@ -16,8 +16,11 @@ import (
 )
 
 // checkWinner finds what is risky about the constraint that admits a pod.
-func (e *Explainer) checkWinner(ctx context.Context, decision *admission.Decision) []finding.Finding {
-	findings := e.checkSELinuxTypes(decision)
+func (e *Explainer) checkWinner(ctx context.Context, explained *Explanation) (findings []finding.Finding) {
+	decision := explained.Decision
+	if !slices.ContainsFunc(explained.Findings, func(logged finding.Finding) bool { return logged.ID == finding.CustomSELinuxType }) {
+		findings = checkSELinuxTypes(decision)
+	}
 	winner := decision.Selection.Winner
 	if winner == nil {
 		return findings
@@ -73,7 +76,7 @@ func isStandardSELinuxType(name string) bool {
 		container_runtime_t svirt_lxc_net_t unconfined_t`), name)
 }
 
-func (e *Explainer) checkSELinuxTypes(decision *admission.Decision) (findings []finding.Finding) {
+func checkSELinuxTypes(decision *admission.Decision) (findings []finding.Finding) {
 	var seen []string
 	for container := range podcheck.Containers(decision.Pod) {
 		name := container.Effective("seLinuxOptions").Get("type").Text()

@@ -40,6 +40,7 @@ func ReadEvidence(ctx context.Context, client *cluster.Client, state *admission.
 			evidence.readLog(ctx, client, cluster.LogQuery{Namespace: pod.Namespace, Pod: pod.Name, Container: container.Name(), TailLines: logLines})
 		}
 	}
+	evidence.Logs = slices.DeleteFunc(evidence.Logs, startup.Log.IsQuiet)
 	return evidence, ctx.Err()
 }
 

@@ -74,10 +74,10 @@ func isWebhooks(kind string) bool { return strings.HasSuffix(kind, "WebhookConfi
 
 // reading is what was read of one kind.
 type reading struct {
-	client  *cluster.Client
-	kind    cluster.Served
-	objects []*value.Value
-	unseen  []string
+	client   *cluster.Client
+	kind     cluster.Served
+	objects  []*value.Value
+	unseen   []string
 	confined bool // only the account's own namespace could be read
 }
 

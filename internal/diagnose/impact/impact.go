@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diagnose"
@@ -32,7 +33,7 @@ func (c *Change) Failed() bool { return finding.AnyError(c.Findings) }
 func Workloads(state *admission.State) (workloads []admission.Workload) {
 	for _, object := range state.Objects() {
 		workload, isWorkload := admission.AsWorkload(object.Value, "")
-		if !isWorkload || hasFinished(workload) {
+		if !isWorkload || workload.HasFinished() {
 			continue
 		}
 		if _, isOwned := diagnose.OwnerOf(state, workload); !isOwned {
@@ -42,19 +43,20 @@ func Workloads(state *admission.State) (workloads []admission.Workload) {
 	return workloads
 }
 
-func hasFinished(workload admission.Workload) bool {
-	phase := workload.Document.At("status", "phase").Text()
-	return workload.Kind == "Pod" && (phase == "Succeeded" || phase == "Failed")
-}
-
 // Comparison holds a cluster before and after a change.
 type Comparison struct {
 	Before, After *diagnose.Explainer
+
+	alwaysRefused atomic.Int64
 }
+
+// AlwaysRefused counts the workloads so far that are refused both before and after. For those that
+// do run, the state lacks something, so the comparison says nothing of them.
+func (c *Comparison) AlwaysRefused() int { return int(c.alwaysRefused.Load()) }
 
 // Compare is the change in one workload, or nil if it has none. Where the change replaces or
 // removes the workload itself, that counts too.
-func (c Comparison) Compare(ctx context.Context, workload admission.Workload) *Change {
+func (c *Comparison) Compare(ctx context.Context, workload admission.Workload) *Change {
 	replaced := c.After.State.Find(workload.Key)
 	if replaced.Value == nil && c.Before.State.Find(workload.Key).Value != nil {
 		return nil
@@ -64,6 +66,9 @@ func (c Comparison) Compare(ctx context.Context, workload admission.Workload) *C
 		workload = workload.WithDocument(replaced.Value)
 	}
 	after := c.After.Admit(ctx, workload)
+	if !before.Allowed() && !after.Allowed() {
+		c.alwaysRefused.Add(1)
+	}
 	settings := Settings(before, after)
 	if before.Allowed() == after.Allowed() && before.Constraint() == after.Constraint() && len(settings) == 0 {
 		return nil

@@ -130,4 +130,3 @@ func weight(operations []patch.Operation) int {
 	}
 	return len(operations)
 }
-

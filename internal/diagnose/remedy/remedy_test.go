@@ -27,8 +27,10 @@ func TestLeastPrivilegeComesFirst(t *testing.T) {
 		{"openshift-4.16", "", at.Deployment("", "runAsUser: 1001"), []string{"remove runAsUser", "use nonroot-v2"}},
 		{"openshift-4.20", "", at.Pod("", "capabilities: {add: [SYS_TIME]}"), []string{"remove capabilities", "which allows SYS_TIME,", "use privileged"}},
 		{"openshift-4.20", "", at.Pod("", "capabilities: {add: [net_bind_service]}"), []string{"upper case", "which allows net_bind_service", "use privileged"}},
-		{"openshift-4.20", at.Project("pod-security.kubernetes.io/enforce: restricted"), at.Pod("hostNetwork: true", ""),
-			[]string{"remove hostNetwork", "use hostnetwork-v2, the most restrictive existing constraint that admits the pod, and lower the Pod Security level"}},
+		{
+			"openshift-4.20", at.Project("pod-security.kubernetes.io/enforce: restricted"), at.Pod("hostNetwork: true", ""),
+			[]string{"remove hostNetwork", "use hostnetwork-v2, the most restrictive existing constraint that admits the pod, and lower the Pod Security level"},
+		},
 		{"kubernetes-1.24", at.PSP("tight", ""), at.Pod("volumes: [{name: v, nfs: {server: s, path: /}}]", ""), []string{"replace nfs volumes", "Allow nfs in PodSecurityPolicy tight"}},
 		{"kubernetes-1.34", at.Project("pod-security.kubernetes.io/enforce: restricted"), at.Pod("", ""), []string{"set allowPrivilegeEscalation, capabilities", "to baseline"}},
 		{"openshift-4.20", at.SCC("odd", "runAsUser: {type: MustRunAs}"), at.Pod("", ""), nil},
@@ -59,13 +61,16 @@ func some(random *rand.Rand, groups ...[]string) string {
 
 func randomWorkload(random *rand.Rand) string {
 	identity := [][]string{
-		{"runAsUser: 0", "runAsUser: 1001", "runAsUser: 5050"}, {"runAsNonRoot: true", "runAsNonRoot: false"}, {"runAsGroup: 0", "runAsGroup: 7"},
+		{"runAsUser: 0", "runAsUser: 1001", "runAsUser: 5050"},
+		{"runAsNonRoot: true", "runAsNonRoot: false"},
+		{"runAsGroup: 0", "runAsGroup: 7"},
 		{"seLinuxOptions: {type: spc_t}", "seLinuxOptions: {level: 's0:c9'}"},
 		{"seccompProfile: {type: Unconfined}", "seccompProfile: {type: RuntimeDefault}", "seccompProfile: {type: Localhost, localhostProfile: a.json}"},
 	}
 	container := func(name string) string {
 		context := some(random, append([][]string{
-			{"privileged: true", "allowPrivilegeEscalation: true", "allowPrivilegeEscalation: false"}, {"readOnlyRootFilesystem: false"},
+			{"privileged: true", "allowPrivilegeEscalation: true", "allowPrivilegeEscalation: false"},
+			{"readOnlyRootFilesystem: false"},
 			{"capabilities: {add: [NET_ADMIN, CHOWN]}", "capabilities: {add: [SETUID], drop: [all]}", "capabilities: {drop: [ALL]}"},
 		}, identity...)...)
 		ports := some(random, []string{"ports: [{containerPort: 80}]", "ports: [{containerPort: 81, hostPort: 81}]"})
@@ -89,7 +94,10 @@ func randomWorkload(random *rand.Rand) string {
 func TestEveryRefusalHasFixesThatWork(t *testing.T) {
 	const restricted = "pod-security.kubernetes.io/enforce: restricted"
 	for _, cluster := range [][2]string{
-		{"openshift-4.20", ""}, {"openshift-4.20", at.Project(restricted)}, {"openshift-4.10", at.Project("")}, {"kubernetes-1.34", at.Project(restricted)},
+		{"openshift-4.20", ""},
+		{"openshift-4.20", at.Project(restricted)},
+		{"openshift-4.10", at.Project("")},
+		{"kubernetes-1.34", at.Project(restricted)},
 		{"kubernetes-1.24", at.PSP("tight", `allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, volumes: [secret, emptyDir, persistentVolumeClaim],
 			runAsUser: {rule: MustRunAsNonRoot}, fsGroup: {rule: MustRunAs, ranges: [{min: 1, max: 9}]}`)},
 	} {

@@ -11,6 +11,8 @@ import (
 	"github.com/usher/usher/internal/diagnose/admitted"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/security/rbac"
+	"github.com/usher/usher/internal/security/scc"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -136,26 +138,9 @@ func appliedMetadata(object *value.Value, name string) *value.Value {
 
 // grantedCopy is an SCC under a new name, with the RBAC that lets only the pod's account use it.
 // The original stays as it is, since an upgrade may reset a default SCC or refuse to run.
-func grantedCopy(scc *value.Value, name string, pod *admitted.Pod) []*value.Value {
-	const rbac = "rbac.authorization.k8s.io"
-	object := func(pairs ...string) *value.Value {
-		made := value.Map()
-		for pair := range slices.Chunk(pairs, 2) {
-			if pair[1] != "" {
-				made = made.With(pair[0], value.String(pair[1]))
-			}
-		}
-		return made
-	}
-	namespace := cmp.Or(pod.Namespace, kube.RefOf(pod.Workload).Namespace)
-	metadata := object("name", "use-scc-"+name, "namespace", namespace)
-	rule := value.Map().With("apiGroups", value.Strings("security.openshift.io")).With("resources", value.Strings("securitycontextconstraints")).
-		With("resourceNames", value.Strings(name)).With("verbs", value.Strings("use"))
-	account := object("kind", "ServiceAccount", "name", cmp.Or(pod.Spec.ServiceAccountName, "default"), "namespace", namespace)
-	return []*value.Value{
-		scc.With("metadata", object("name", name)).With("users", value.List()).With("groups", value.List()),
-		object("apiVersion", rbac+"/v1", "kind", "Role").With("metadata", metadata).With("rules", value.List(rule)),
-		object("apiVersion", rbac+"/v1", "kind", "RoleBinding").With("metadata", metadata).
-			With("roleRef", object("apiGroup", rbac, "kind", "Role", "name", "use-scc-"+name)).With("subjects", value.List(account)),
-	}
+func grantedCopy(constraint *value.Value, name string, pod *admitted.Pod) []*value.Value {
+	namespace := cmp.Or(pod.Namespace, kube.RefOf(pod.Workload).Namespace, "default")
+	role := rbac.RoleToUse(namespace, "use-scc-"+name, scc.Resource(), name)
+	account := rbac.ServiceAccount(namespace, cmp.Or(pod.Spec.ServiceAccountName, "default"))
+	return []*value.Value{scc.Copy(constraint, name), role, rbac.Bind(namespace, "use-scc-"+name, role, rbac.Subject{Name: account.Name})}
 }

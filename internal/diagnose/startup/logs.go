@@ -33,6 +33,9 @@ type Log struct {
 	lines     []loggedFailure
 }
 
+// IsQuiet reports whether the log holds no known failure.
+func (l Log) IsQuiet() bool { return len(l.lines) == 0 }
+
 type loggedFailure struct {
 	*failure
 	at diag.Position

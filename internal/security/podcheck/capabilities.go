@@ -64,22 +64,23 @@ func AllowCapability(at diag.Path, name *value.Value) []Edit {
 	return []Edit{Include(at.Key("allowedCapabilities"), name), Exclude(at.Key("requiredDropCapabilities"), name)}
 }
 
-// LinuxCapabilities lists the kernel's capabilities, as manifests spell them.
-func LinuxCapabilities() []string {
-	return strings.Fields(`AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN
-		DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE MAC_ADMIN
-		MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP SETGID SETPCAP SETUID
-		SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE SYS_PACCT SYS_PTRACE SYS_RAWIO SYS_RESOURCE
-		SYS_TIME SYS_TTY_CONFIG WAKE_ALARM`)
+// CapabilityNames lists the kernel's capabilities by number, as manifests spell them.
+var CapabilityNames = [...]string{
+	"CHOWN", "DAC_OVERRIDE", "DAC_READ_SEARCH", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP",
+	"LINUX_IMMUTABLE", "NET_BIND_SERVICE", "NET_BROADCAST", "NET_ADMIN", "NET_RAW", "IPC_LOCK", "IPC_OWNER",
+	"SYS_MODULE", "SYS_RAWIO", "SYS_CHROOT", "SYS_PTRACE", "SYS_PACCT", "SYS_ADMIN", "SYS_BOOT", "SYS_NICE",
+	"SYS_RESOURCE", "SYS_TIME", "SYS_TTY_CONFIG", "MKNOD", "LEASE", "AUDIT_WRITE", "AUDIT_CONTROL", "SETFCAP",
+	"MAC_OVERRIDE", "MAC_ADMIN", "SYSLOG", "WAKE_ALARM", "BLOCK_SUSPEND", "AUDIT_READ", "PERFMON", "BPF",
+	"CHECKPOINT_RESTORE",
 }
 
 // CheckCapabilityName explains a name that no runtime would recognise, and is nil for any other.
 func CheckCapabilityName(name *value.Value) *diag.Error {
 	bare := strings.TrimPrefix(strings.ToUpper(name.Text()), "CAP_")
-	if bare == "ALL" || bare == "*" || slices.Contains(LinuxCapabilities(), bare) {
+	if bare == "ALL" || bare == "*" || slices.Contains(CapabilityNames[:], bare) {
 		return nil
 	}
-	return diag.Errorf(name.Position(), "Linux has no capability %q", name.Text()).WithHint(diag.Suggest(bare, LinuxCapabilities()))
+	return diag.Errorf(name.Position(), "Linux has no capability %q", name.Text()).WithHint(diag.Suggest(bare, CapabilityNames[:]))
 }
 
 // UnknownCapabilities checks the names in a constraint's three lists.
