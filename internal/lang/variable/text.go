@@ -78,9 +78,14 @@ func (q *Query) Expression(env *jmespath.Env) (*jmespath.Expression, error) {
 	if q.static != nil {
 		return q.static, nil
 	}
-	text, err := q.text.Eval(env)
+	whole, text, err := q.text.leaf.resolve(env)
 	if err != nil {
 		return nil, err
+	}
+	if whole != nil {
+		if text = whole.Text(); whole.Kind() != value.KindString {
+			return nil, fmt.Errorf("jmespath value must be a string, not %s", whole.Kind())
+		}
 	}
 	expression, err := lateCompiler(env)(text)
 	if err != nil {

@@ -56,10 +56,7 @@ func compileVariable(at site, name string) func(*scope) (*value.Value, error) {
 		at.fault("a variable needs a value or a jmesPath")
 	}
 	return func(s *scope) (*value.Value, error) {
-		found, err := evaluateVariable(s, literal, query)
-		if fallback != nil && !isFatal(err) && (err != nil || found.IsNull()) {
-			found, err = fallback.Eval(&s.env)
-		}
+		found, err := evaluateVariable(s, literal, query, fallback)
 		switch {
 		case isFatal(err):
 			return nil, fmt.Errorf("failed to load context entry %s: %w", name, err)
@@ -74,15 +71,27 @@ func compileVariable(at site, name string) func(*scope) (*value.Value, error) {
 	}
 }
 
-func evaluateVariable(s *scope, literal *variable.Template, query *variable.Query) (*value.Value, error) {
-	if literal == nil {
-		return query.Eval(&s.env)
+// evaluateVariable lets the default stand in for what the query does not find, but not for a
+// variable inside the value or the query that does not resolve.
+func evaluateVariable(s *scope, literal *variable.Template, query *variable.Query, fallback *variable.Template) (found *value.Value, err error) {
+	if literal != nil {
+		if found, err = literal.Eval(&s.env); err != nil || query == nil {
+			return found, err
+		}
 	}
-	found, err := literal.Eval(&s.env)
-	if err != nil || query == nil {
-		return found, err
+	expression, err := query.Expression(&s.env)
+	switch {
+	case err != nil:
+		return nil, err
+	case literal != nil:
+		found, err = expression.Search(&s.env, found)
+	default:
+		found, err = expression.Eval(&s.env)
 	}
-	return query.Search(&s.env, found)
+	if fallback != nil && !isFatal(err) && (err != nil || found.IsNull()) {
+		return fallback.Eval(&s.env)
+	}
+	return found, err
 }
 
 // isFatal tells the errors that say nothing about the object, and that no default or lenient

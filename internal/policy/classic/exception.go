@@ -54,7 +54,9 @@ func CompileException(document *value.Value) (rule.Exception, error) {
 func (x *exception) Ref() kube.Ref { return x.ref }
 
 func (x *exception) Names(target *rule.Policy, ruleName string) bool {
-	return target.Family == rule.Classic && x.rules[target.Key()].Match(ruleName)
+	// A Policy in a file may leave its namespace to kubectl, and is then known by its name alone.
+	unplaced := target.Document.At("metadata", "namespace").IsNull()
+	return target.Family == rule.Classic && (x.rules[target.Key()].Match(ruleName) || unplaced && x.rules[target.Name].Match(ruleName))
 }
 
 // covers is false when it cannot be worked out, so that a doubt never lifts a rule.

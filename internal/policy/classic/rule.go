@@ -110,6 +110,7 @@ func (r *classicRule) Evaluate(e *rule.Evaluation) {
 	case err != nil:
 		r.report(rootScope(e, e.Request), rule.Failure("failed to match", err))
 	case reason != "":
+		r.traceMismatch(e)
 		e.Report(result.Result{Reason: reason})
 	default:
 		r.apply(rootScope(e, e.Request))

@@ -175,3 +175,13 @@ object:
           spec: {containers: [{name: app, image: app}]}
 rules: [{name: r, validate: {podSecurity: {level: baseline}}}]
 want: [autogen-cronjob-r fail]
+---
+name: a default does not hide a query that cannot be built
+rules:
+- name: unresolved
+  context: [{name: x, variable: {jmesPath: "request.{{ request.nothing }}", default: a}}]
+  validate: {pattern: {kind: "{{ x }}*"}}
+- name: no-text
+  context: [{name: x, variable: {jmesPath: "{{ request.object.spec.containers[].name }}", default: a}}]
+  validate: {pattern: {kind: "{{ x }}*"}}
+want: [unresolved error, no-text error]

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy"
+)
+
+func podsWith(count, containers, labels int) string {
+	var text strings.Builder
+	for pod := range count {
+		fmt.Fprintf(&text, "---\napiVersion: v1\nkind: Pod\nmetadata:\n  name: pod-%d\n  namespace: shop\n  labels:\n", pod)
+		for i := range labels {
+			fmt.Fprintf(&text, "    label-%d: value\n", i)
+		}
+		text.WriteString("spec:\n  containers:\n")
+		for i := range containers {
+			fmt.Fprintf(&text, "  - name: app-%d\n    image: registry.example/app:%d\n    securityContext:\n      privileged: %t\n", i, pod, i%2 == 0)
+		}
+	}
+	return text.String()
+}
+
+// policiesFor makes policies that each check labels and containers, and mutate both.
+func policiesFor(kind string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, `---
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: %s-%d}
+spec:
+  rules:
+  - name: patch
+    match: &match {resources: {kinds: [%s]}}
+    mutate: {patchStrategicMerge: {metadata: {labels: {+(owner): ops}}, spec: {containers: [{(name): "*", imagePullPolicy: Always}]}}}
+  - name: pattern
+    match: *match
+    validate: {pattern: {metadata: {labels: {"label-*": "?*"}}, spec: {containers: [{=(securityContext): {=(privileged): false}}]}}}
+  - name: loop
+    match: *match
+    validate:
+      foreach:
+      - list: request.object.spec.containers
+        deny: {conditions: [{key: "{{ element.image }}", operator: AnyIn, value: ["*:0"]}]}
+`, strings.ToLower(kind), i, kind)
+	}
+	return text.String()
+}
+
+// BenchmarkGrowth runs apply on one and on ten times as much of each thing that an input can grow in.
+func BenchmarkGrowth(b *testing.B) {
+	for _, dimension := range []struct {
+		name  string
+		input func(factor int) (policies, resources string)
+	}{
+		{"manifests", func(n int) (string, string) { return policiesFor("Pod", 5), podsWith(1000*n, 2, 3) }},
+		{"policies", func(n int) (string, string) { return policiesFor("Pod", 10*n), podsWith(300, 2, 3) }},
+		{"containers", func(n int) (string, string) { return policiesFor("Pod", 5), podsWith(1, 1000*n, 3) }},
+		{"keys", func(n int) (string, string) { return policiesFor("Pod", 5), podsWith(1, 2, 10000*n) }},
+	} {
+		for _, factor := range []int{1, 10} {
+			b.Run(fmt.Sprintf("%s/x%d", dimension.name, factor), func(b *testing.B) {
+				policies, resources := dimension.input(factor)
+				path := filepath.Join(b.TempDir(), "policies.yaml")
+				if err := os.WriteFile(path, []byte(policies), 0o600); err != nil {
+					b.Fatal(err)
+				}
+				defer runtime.KeepAlive(collectLess())
+				for b.Loop() {
+					if code := Run(b.Context(), []string{"apply", path, "-r", "-"}, strings.NewReader(resources), io.Discard, os.Stderr); code != int(exitFindings) {
+						b.Fatal("exit code ", code)
+					}
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkIdlePolicies judges one request beside policies for other kinds.
+func BenchmarkIdlePolicies(b *testing.B) {
+	for _, idle := range []int{0, 1000} {
+		b.Run(strconv.Itoa(idle), func(b *testing.B) {
+			documents, err := manifest.Parse("input", []byte(policiesFor("Pod", 5)+policiesFor("Service", idle)+podsWith(1, 2, 3)))
+			if err != nil {
+				b.Fatal(err)
+			}
+			set, err := policy.CompileAll(documents)
+			if err != nil {
+				b.Fatal(err)
+			}
+			policies, request := engine.New(set.Policies, nil), kube.NewRequest(kube.Create, set.Others[0])
+			for b.Loop() {
+				policies.Start(b.Context(), request, &engine.Options{}).InCommandLineOrder()
+			}
+		})
+	}
+}
