@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/builtin"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/source"
@@ -68,6 +69,10 @@ func helmOf(command *cobra.Command) source.Helm {
 		if chosen, isPlatform := flag.Value.(*platformFlag); isPlatform {
 			helm.Platform = chosen.release
 		}
+	}
+	if isExplainer := command.Flags().Lookup("state") != nil; isExplainer {
+		// A chart that writes down its release's namespace must not land in OpenShift's exempt default.
+		helm.Namespace = cmp.Or(helm.Namespace, admission.OrdinaryNamespace)
 	}
 	if helm.Platform == nil && (command.Flags().Changed("state") || command.Flags().Changed("cluster")) {
 		helm.OnRender = sync.OnceFunc(func() {

@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/security/platform"
 	"github.com/usher/usher/internal/value"
@@ -62,10 +65,18 @@ func (h Helm) Read(ctx context.Context, path string) ([]*value.Value, error) {
 			template = diag.InFile(within(chart, inChart))
 		}
 		for _, object := range section.Objects {
-			objects = append(objects, traced.place(len(objects), object.Value, template))
+			objects = append(objects, h.installed(traced.place(len(objects), object.Value, template)))
 		}
 	}
 	return objects, nil
+}
+
+// installed puts an object that names no namespace into the release's, as `helm install` does.
+func (h Helm) installed(object *value.Value) *value.Value {
+	if resource, _ := kube.ResourceOf(kube.KindOf(object)); h.Namespace == "" || !resource.Namespaced || kube.RefOf(object).Namespace != "" {
+		return object
+	}
+	return object.WithAt([]string{"metadata", "namespace"}, value.String(h.Namespace))
 }
 
 // within names a file of a folder, an archive or a URL.
@@ -85,7 +96,7 @@ func (h Helm) render(ctx context.Context, chart string) (string, error) {
 			}
 		}
 	}
-	add("--namespace", h.Namespace)
+	add("--namespace", cmp.Or(h.Namespace, metav1.NamespaceDefault)) // never the kubeconfig's, so that all machines agree
 	add("--values", h.ValueFiles...)
 	add("--set", h.Values...)
 	add("--api-versions", h.APIVersions...)

@@ -4,13 +4,17 @@ import (
 	"math"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-const keptRevisions = 10
+const (
+	keptRevisions       = 10
+	cpuTarget     int32 = 80
+)
 
 func replicationController(typed *corev1.ReplicationController) {
 	point(&typed.Spec.Replicas, 1)
@@ -116,11 +120,18 @@ func cronJob(typed *batchv1.CronJob) {
 	point(&spec.FailedJobsHistoryLimit, 1)
 }
 
+func firstAutoscaler(typed *autoscalingv1.HorizontalPodAutoscaler) {
+	point(&typed.Spec.MinReplicas, 1)
+	if typed.Annotations["autoscaling.alpha.kubernetes.io/metrics"] == "" {
+		point(&typed.Spec.TargetCPUUtilizationPercentage, cpuTarget)
+	}
+}
+
 func autoscaler(typed *autoscalingv2.HorizontalPodAutoscaler) {
 	spec := &typed.Spec
 	point(&spec.MinReplicas, 1)
 	if len(spec.Metrics) == 0 {
-		target := autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(80))}
+		target := autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(cpuTarget)}
 		spec.Metrics = []autoscalingv2.MetricSpec{{
 			Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: target},
 		}}

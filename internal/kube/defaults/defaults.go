@@ -5,11 +5,11 @@ package defaults
 import (
 	"sync"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -35,7 +35,7 @@ var fillers = sync.OnceValue(func() map[string]filler {
 		"apps/v1 ReplicaSet":                              as(replicaSet),
 		"batch/v1 Job":                                    as(job),
 		"batch/v1 CronJob":                                as(cronJob),
-		"autoscaling/v1 HorizontalPodAutoscaler":          as(func(typed *autoscalingv1.HorizontalPodAutoscaler) { point(&typed.Spec.MinReplicas, 1) }),
+		"autoscaling/v1 HorizontalPodAutoscaler":          as(firstAutoscaler),
 		"autoscaling/v2 HorizontalPodAutoscaler":          as(autoscaler),
 		"discovery.k8s.io/v1 EndpointSlice":               as(endpointSlice),
 		"networking.k8s.io/v1 NetworkPolicy":              as(networkPolicy),
@@ -52,8 +52,11 @@ var fillers = sync.OnceValue(func() map[string]filler {
 
 // Apply gives an object its defaults, and the server's spelling: quantities are canonical, and
 // unknown fields and most zero values are gone. Fields keep their positions. An object of a kind
-// without known defaults is returned as it is.
+// without known defaults only loses a namespace that it cannot have.
 func Apply(object *value.Value) (*value.Value, error) {
+	if resource, _ := kube.ResourceOf(kube.KindOf(object)); !resource.Namespaced && object.At("metadata", "namespace") != nil {
+		object = object.With("metadata", object.Get("metadata").Without("namespace"))
+	}
 	filled, known := fillers()[object.Get("apiVersion").Text()+" "+object.Get("kind").Text()]
 	if !known {
 		return object, nil

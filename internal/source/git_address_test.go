@@ -1,0 +1,54 @@
+package source
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestGitAddresses(t *testing.T) {
+	const notGit, refused = "", "refused"
+	for _, c := range []struct{ url, branch, want string }{
+		{"https://git.example/shop/policies", "", "https://git.example/shop/policies main "},
+		{"https://git.example/shop/policies/release/1.2/", "", "https://git.example/shop/policies release/1.2 "},
+		{"https://git.example/shop/policies/pods/root/", "next", "https://git.example/shop/policies next pods/root"},
+		{"https://git.example/shop/policies/pods/a.yaml", "next", "https://git.example/shop/policies next pods/a.yaml"},
+		{"https://me:secret@git.example/a/b/c.git", "", "https://git.example/a/b/c.git HEAD "},
+		{"https://git.example/a/b.git/next", "", "https://git.example/a/b.git next "},
+		{"https://git.example/a/b/c.git//pods/a.yaml?ref=v1", "", "https://git.example/a/b/c.git v1 pods/a.yaml"},
+		{"git@git.example:a/b.git//pods", "", "ssh://git.example/a/b.git HEAD pods"},
+		{"file:///srv/policies//pods", "next", "file:///srv/policies next pods"},
+		{"https://git.example/shop/policies/main/a.yaml", "", notGit},
+		{"https://git.example/policies", "", notGit},
+		{"ext::program", "", notGit},
+		{"policies.git", "", notGit},
+		{"https://git.example/a/b.git", "--quiet", refused},
+		{"https://git.example/a/b.git?ref=a:b", "", refused},
+		{"https://git.example/a/b.git//../up", "", refused},
+	} {
+		git, got := Git{Branch: c.branch, Arguments: []string{c.url}}, notGit
+		if git.Provides(c.url) {
+			at, err := git.locate(c.url)
+			if got = fmt.Sprintf("%s %s %s", at, at.ref, at.folder); err != nil {
+				got = refused
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s with branch %q is %q, want %q", c.url, c.branch, got, c.want)
+		}
+	}
+	if (Git{}).Provides("https://files.example/latest/install") {
+		t.Error("a resource's web address was taken for a repository")
+	}
+}
+
+func FuzzGitAddress(f *testing.F) {
+	f.Add("https://git.example/a/b.git//c?ref=d")
+	f.Add("git@git.example:a")
+	f.Fuzz(func(t *testing.T, url string) {
+		if git := (Git{Arguments: []string{url}}); git.Provides(url) {
+			if at, err := git.locate(url); err == nil && (at.ref == "" || at.ref[0] == '-') {
+				t.Errorf("%q gave the ref %q", url, at.ref)
+			}
+		}
+	})
+}

@@ -1,0 +1,8 @@
+{{/*
+ports: is a comment here
+*/}}
+{{- define "till.ports" -}}
+ports:
+- containerPort: 80
+  hostPort: 80
+{{- end }}

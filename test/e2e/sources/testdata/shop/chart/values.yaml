@@ -1,0 +1,2 @@
+hostPID: false
+sidecar: {}

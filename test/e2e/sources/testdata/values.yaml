@@ -1,0 +1,5 @@
+hostPID: true
+sidecar:
+  name: sidecar
+  securityContext:
+    privileged: true
