@@ -53,7 +53,7 @@ The exit code is 1 while there is an edit that has not been written.`,
 	set.StringVarP(&f.inputs.valuesFile, "values-file", "f", "", "a `file` of variables' values")
 	set.StringVarP(&f.inputs.userFile, "userinfo", "u", "", "a `file` that says who sends the requests")
 	set.StringVar(&f.inputs.contextFile, "context-file", "", "a `file` of objects and images for policies to look up")
-	f.state.add(command)
+	f.state.add(command, "text", "json")
 	set.Lookup("verbose").Hidden = true
 	addGitFlags(command)
 	return command
