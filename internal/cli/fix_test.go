@@ -136,19 +136,25 @@ func TestFixMakesTheExplainersEdits(t *testing.T) {
 	usher("", "explain pod.yaml --platform openshift-4.20").expect(t, 0)
 }
 
+func TestFixTakesAWorkloadsDiskOnlyWhenUnsafe(t *testing.T) {
+	usher := inFolderOf(t, map[string]string{"pod.yaml": unfixedPod + "  volumes:\n    - {name: data, hostPath: {path: /data}}\n"})
+	usher("", "fix -r pod.yaml --platform openshift-4.20").expect(t, 0, "no edit")
+	usher("", "fix -r pod.yaml --platform openshift-4.20 --unsafe").expect(t, 1, "+    - {name: data, emptyDir: {}}")
+}
+
 func TestFixOnTheCorpus(t *testing.T) {
 	corpus, err := os.ReadFile("../../../shared/suites/corpus.yaml")
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("there is no corpus beside the repository")
 	}
-	// The corpus has lost its authors' comments, so each line that ends in a key gets one.
+	// The corpus has few comments, so each line that ends in a key gets one.
 	commented := regexp.MustCompile(`(?m)^( *[\w-]+:)$`).ReplaceAllString(string(corpus), "$1 # about $1")
 	usher := inFolderOf(t, map[string]string{"corpus.yaml": commented})
 	const arguments = " builtin:restricted builtin:best-practices -r corpus.yaml"
 	usher("", "apply"+arguments).expect(t, 1, "[seccomp-profile]", "[read-only-root]")
 	usher("", "fix --write --unsafe"+arguments).expect(t, 0, "Fixed")
 	usher("", "fix --unsafe"+arguments).expect(t, 0, "no edit")
-	usher("", "apply"+arguments).expect(t, 1, "![seccomp-profile]", "![read-only-root]")
+	usher("", "apply"+arguments).expect(t, 1, "![seccomp-profile]", "![read-only-root]", "![run-as-non-root]")
 	fixed, _ := os.ReadFile("corpus.yaml")
 	if comments := regexp.MustCompile(`#.*`); !slices.Equal(comments.FindAllString(commented, -1), comments.FindAllString(string(fixed), -1)) {
 		t.Error("the comments changed")

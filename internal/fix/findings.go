@@ -3,11 +3,14 @@ package fix
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diagnose"
 	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/lang/patch"
+	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -15,7 +18,8 @@ import (
 type Findings struct {
 	Explainer *diagnose.Explainer
 	Namespace string // of the objects that name none
-	// Unsafe also mends warnings, and lets an edit get a workload in although it will then not start.
+	// Unsafe also mends warnings, and lets an edit get a workload in by taking away what it asks
+	// for, or although it will then not start.
 	Unsafe bool
 }
 
@@ -32,7 +36,7 @@ func (f Findings) Mend(ctx context.Context, written *value.Value) (Mended, error
 		}
 		for _, offer := range found.Fixes {
 			edited, err := patch.Apply(written, offer.Patch)
-			if err != nil || len(offer.Patch) == 0 || len(offer.Objects) > 0 {
+			if err != nil || len(offer.Patch) == 0 || len(offer.Objects) > 0 || !f.Unsafe && takesAway(written, edited) {
 				continue
 			}
 			if f.helps(found, before, f.Explainer.Explain(ctx, workload.WithDocument(edited))) {
@@ -56,4 +60,41 @@ func (f Findings) helps(target finding.Finding, before, after *diagnose.Explanat
 	return f.Unsafe && !before.Allowed() || !slices.ContainsFunc(after.Findings, func(one finding.Finding) bool {
 		return one.Severity == finding.Error && !has(before, one)
 	})
+}
+
+// takesAway reports whether an edit costs a workload its storage or its access to the node. It
+// would get in and start, and then lose its data or not do its job.
+func takesAway(before, after *value.Value) bool {
+	kept := needsOf(after)
+	return slices.ContainsFunc(needsOf(before), func(need string) bool { return !slices.Contains(kept, need) })
+}
+
+func needsOf(workload *value.Value) (needs []string) {
+	keys, _ := kube.PodTemplateKeys(workload.Get("kind").Text())
+	pod := workload.At(keys...).WithoutNulls()
+	note := func(has bool, words ...string) {
+		if has {
+			needs = append(needs, strings.Join(words, " "))
+		}
+	}
+	for _, key := range []string{"hostNetwork", "hostPID", "hostIPC"} {
+		note(pod.At("spec", key).Bool(), key)
+	}
+	for _, volume := range pod.At("spec", "volumes").Items() {
+		source := podcheck.SourceKey(volume)
+		note(source != "", source, volume.Get("name").Text())
+	}
+	for _, sysctl := range podcheck.Context(pod).Get("sysctls").Items() {
+		note(true, sysctl.String())
+	}
+	for container := range podcheck.Containers(pod) {
+		note(container.Own("privileged").Bool(), container.Name(), "privileged")
+		for _, capability := range container.Own("capabilities").Get("add").Items() {
+			note(true, container.Name(), strings.TrimPrefix(strings.ToUpper(capability.Text()), "CAP_"))
+		}
+		for _, port := range container.Spec.Get("ports").Items() {
+			note(port.Get("hostPort").Int() != 0, container.Name(), port.Get("hostPort").String())
+		}
+	}
+	return needs
 }
