@@ -1,7 +1,7 @@
 export CGO_ENABLED = 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build test race lint e2e tools bench
+.PHONY: build test race lint e2e docs tools bench
 
 build:
 	go build -o bin/usher ./cmd/usher
@@ -19,6 +19,9 @@ lint:
 # The end-to-end tests drive the real binary against real servers.
 e2e: build tools
 	USHER=$(CURDIR)/bin/usher go test -tags e2e -count=1 -p 1 -timeout 30m ./test/e2e/...
+
+docs:
+	UPDATE=1 go test ./internal/cli -run TestCommandReference
 
 tools:
 	.ci/install

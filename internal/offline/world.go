@@ -54,8 +54,14 @@ func (w *World) Prepare(document *value.Value) (*value.Value, error) {
 			return nil, diag.Errorf(document.Position(), "not a Kubernetes object: it has no %s", key).WithHint(misspelling(document, key))
 		}
 	}
+	kind := kube.KindOf(document)
+	// No policy would match "kind: deployment", and the run would pass.
+	if meant, misspelt := kube.MisspeltKind(kind); misspelt {
+		return nil, diag.Errorf(document.Get("kind").Position(), "there is no kind %q in %s", kind.Kind, kind.GroupVersion()).
+			WithHint(fmt.Sprintf("did you mean %q?", meant))
+	}
 	object := document.WithoutNulls()
-	if object.At("metadata", "namespace").Text() == "" && w.resourceOf(kube.KindOf(object)).Namespaced {
+	if object.At("metadata", "namespace").Text() == "" && w.resourceOf(kind).Namespaced {
 		object = object.WithAt([]string{"metadata", "namespace"}, value.String(metav1.NamespaceDefault))
 	}
 	return object, nil
