@@ -22,6 +22,9 @@ func newMigrateCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
+	for _, name := range []string{"resource", "kubeconfig", "context"} { // those of "kyverno migrate"
+		refuseFlag(command, name, `usher does not rewrite stored objects to a newer version; see "usher migrate check" and "usher migrate hand-over"`)
+	}
 	command.AddCommand(newPreflightCommand(), newHandOverCommand())
 	return command
 }

@@ -87,7 +87,7 @@ func (s *Settings) exemptions(hook *Hook) []admissionv1.MatchCondition {
 	}
 	if reaches("rbac.authorization.k8s.io") {
 		unless("own-roles", `request.resource.group == "rbac.authorization.k8s.io" && request.resource.resource.startsWith("cluster") && has(request.name) && request.name.matches(%s)`,
-			anyOf([]string{s.Name, s.Name + ":core", s.Name + ":background", s.Name + ":extra", s.Name + ":view"}))
+			anyOf(s.ownRoles()))
 	}
 	if reaches("apiextensions.k8s.io") {
 		unless("own-definitions", `request.resource.group == "apiextensions.k8s.io" && has(request.name) && request.name.matches(%s)`,
@@ -101,6 +101,15 @@ func (s *Settings) exemptions(hook *Hook) []admissionv1.MatchCondition {
 			`(request.operation == "DELETE" || has(request.subResource) && request.subResource == "status")`)
 	}
 	return conditions
+}
+
+// ownRoles are the chart's cluster roles and bindings. A prefix would let anybody name one past the policies.
+func (s *Settings) ownRoles() []string {
+	names := []string{s.Name}
+	for _, suffix := range []string{"core", "background", "extra", "view", "policy-admin", "policy-viewer"} {
+		names = append(names, s.Name+":"+suffix)
+	}
+	return names
 }
 
 // anyOf is a CEL string that holds a regular expression for some globs.

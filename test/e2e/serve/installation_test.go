@@ -106,6 +106,12 @@ func (i *installation) stop() {
 	i.replicas = nil
 }
 
+func (i *installation) uninstall(t *testing.T) {
+	t.Helper()
+	must(i.plane.Helm("uninstall", "usher", "-n", ownNamespace, "--no-hooks"))(t)
+	i.stop()
+}
+
 // start runs the Deployment's container, at a given address or a free one.
 func (i *installation) start(t *testing.T, address string, extra ...string) *replica {
 	t.Helper()

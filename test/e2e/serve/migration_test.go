@@ -102,7 +102,7 @@ spec: {exceptions: [{policyName: other, ruleNames: [r]}], match: {any: [{resourc
 
 	// The way back.
 	must(cluster.Helm("install", "kyverno", incumbent, "-n", "kyverno", "--take-ownership", "--force-conflicts"))(t)
-	must(cluster.Helm("uninstall", "usher", "-n", ownNamespace))(t)
+	usher.uninstall(t)
 	if now := get("clusterpolicy", "team", "-o", "jsonpath={.metadata.uid}"); now != uid {
 		t.Error("the policy was made anew")
 	}

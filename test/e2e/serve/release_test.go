@@ -50,8 +50,7 @@ func TestRemovalLeavesNoWebhookAndKeepsThePolicies(t *testing.T) {
 	usher := installed(t)
 	defer usher.stop()
 	enforce(t, teamPolicy("kept", "default"))
-	must(plane.Helm("uninstall", "usher", "-n", ownNamespace, "--no-hooks"))(t)
-	usher.stop()
+	usher.uninstall(t)
 	wantRemoved(t, "kept")
 
 	rendered := must(plane.Helm(append([]string{"template", "usher", chart, "-n", ownNamespace}, setFlags()...)...))(t)

@@ -110,10 +110,7 @@ func TestNothingIsAnsweredBeforeThePoliciesAreLoaded(t *testing.T) {
 	usher := installed(t)
 	ns := newNamespace(t, "restart")
 	enforce(t, teamPolicy("restart", ns))
-	t.Cleanup(func() { // Helm would not upgrade the edited roles
-		usher.stop()
-		must(plane.Helm("uninstall", "usher", "-n", ownNamespace))(t)
-	})
+	defer usher.uninstall(t) // Helm would not upgrade the edited roles
 	old := usher.replicas[0]
 	old.Kill()
 	refused(t, configMap(ns, "bad", ""), "failed calling webhook")
@@ -169,7 +166,7 @@ spec:
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
 `
 	apply(t, clusterVersions)
-	defer usher.stop()
+	defer usher.uninstall(t)
 	enforce(t, everything)
 	awaitKubectl(t, []string{"get", "validatingwebhookconfiguration", "usher", "-o", "yaml"}, "openshift-.*")
 	usher.stop()
