@@ -72,7 +72,7 @@ func checkResourceRule(rule place, namespaced bool) (named []kube.Resource, allK
 			continue
 		}
 		resource := kube.BuiltIn()[index]
-		if !resource.Namespaced && (namespaced || rule.node.Get("scope").Text() == "Namespaced") {
+		if !resource.Namespaced && plural != "namespaces" && (namespaced || rule.node.Get("scope").Text() == "Namespaced") {
 			entry.report(neverMatches, "make it a cluster-wide policy, of any scope", "%s are in no namespace", plural)
 		}
 		named = append(named, resource)

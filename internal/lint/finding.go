@@ -1,7 +1,9 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/value"
@@ -28,9 +30,9 @@ var (
 	invalid       = Check{"invalid", Error, "A policy or test does not load"}
 	neverMatches  = Check{"never-matches", Error, "A rule, or a part of its match, can never apply"}
 	unresolved    = Check{"unresolved-variable", Error, "A variable can never have a value"}
-	unknownTarget = Check{"unknown-target", Error, "A test names a file, policy or rule that is not there"}
+	unknownTarget = Check{"unknown-target", Error, "A test names a file or a policy that is not there"}
 	unknownField  = Check{"unknown-field", Warning, "A policy names a field that the kinds it matches do not have"}
-	unknownName   = Check{"unknown-name", Warning, "A test or an exception names something that is not there"}
+	unknownName   = Check{"unknown-name", Warning, "A test or an exception names a rule or an object that is not there"}
 	annotation    = Check{"annotation", Warning, "An annotation is one typo from a known one, or has an unknown value"}
 	suspicious    = Check{"suspicious", Warning, "A policy or test loads, but does not do what it seems to"}
 	deprecated    = Check{"deprecated", Info, "A form that has a newer replacement"}
@@ -101,9 +103,11 @@ func (p place) report(check Check, fix, format string, args ...any) {
 func (p place) reportFaults(check Check, fix string, faults ...*diag.Error) {
 	for _, fault := range faults {
 		found := Finding{check, fault.Position.Or(p.document.PositionOf(fault.Path)), p.document, fault.Path, fault.Cause.Error(), fault.Hint}
-		if found.Fix == "" {
-			found.Fix = fix
+		// A fault without a hint may still end with its remedy.
+		if cause, remedy, has := strings.Cut(found.Message, "; "); has && found.Fix == "" && !strings.Contains(found.Message, "\n") {
+			found.Message, found.Fix = cause, remedy
 		}
+		found.Fix = cmp.Or(found.Fix, fix)
 		*p.findings = append(*p.findings, found)
 	}
 }

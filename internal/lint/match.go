@@ -91,10 +91,10 @@ func (s matchScope) checkKind(at place, byNamespace bool) {
 		at.report(neverMatches, write(strings.Replace(text, selector.Kind, near, 1)), "there is no kind %q", selector.Kind)
 	case len(named) == 0 && len(anyGroup) > 0 && !strings.HasSuffix(selector.Group, "kyverno.io") && selector.Kind != "Event":
 		at.report(neverMatches, write(anyGroup[0].GroupVersion().String()+"/"+selector.Kind), "the group %q has no kind %s", selector.Group, selector.Kind)
-	case len(named) != 1 || named[0].Namespaced:
+	case len(named) != 1 || named[0].Namespaced || selector.Kind == "Namespace": // a request for a Namespace is in that namespace
 	case s.namespaced:
 		at.report(neverMatches, "make it a cluster-wide policy", "a namespaced policy never sees a %s, which is in no namespace", selector.Kind)
-	case byNamespace && selector.Kind != "Namespace":
+	case byNamespace:
 		at.report(neverMatches, "remove namespaces", "a %s is in no namespace, so namespaces selects none", selector.Kind)
 	}
 }

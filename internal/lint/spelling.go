@@ -29,8 +29,8 @@ func oneTypoFrom(word string, known []string) (string, bool) {
 	}
 	for _, candidate := range known {
 		other := strings.ToLower(candidate)
-		if len(other) >= shortestTypo && max(len(lower)-len(other), len(other)-len(lower)) <= 1 &&
-			(isSwap(lower, other) || levenshtein.ComputeDistance(lower, other) == 1) {
+		if isSwap(lower, other) || lower+"s" == other || len(other) >= shortestTypo && max(len(lower)-len(other), len(other)-len(lower)) <= 1 &&
+			levenshtein.ComputeDistance(lower, other) == 1 {
 			return candidate, true
 		}
 	}

@@ -151,7 +151,7 @@ func checkNamedRule(entry place, policies []*value.Value) {
 	case !slices.Contains(names, named):
 		entry.at("policy").report(unknownTarget, choose(named, names), "the test loads no policy %q", named)
 	case rule != "" && rules != nil && len(rule) != cutAt && !hasRule(rules, rule):
-		entry.at("rule").report(unknownTarget, choose(rule, rules), "the policy has no rule %q, so nothing is checked", rule)
+		entry.at("rule").report(unknownName, choose(rule, rules), "the policy has no rule %q, so nothing is checked", rule)
 	}
 }
 

@@ -136,10 +136,11 @@ func (s variableScope) checkExpression(at place, expression *jmespath.Expression
 			at.report(unresolved, "move it into a foreach", "%s has a value only inside foreach", name)
 		case slices.Contains(s.later, name):
 			at.report(unresolved, "define it in an earlier entry", "%s is used before the context defines it", name)
-		case name == "true" || name == "false" || name == "null":
-			if name != "null" { // which comes out as it was meant
-				at.report(unresolved, "write `"+name+"`, with the backticks", "%s without backticks is a variable, and so is null", name)
-			}
+		case name == "null": // which comes out as it was meant
+		case name == "true" || name == "false":
+			at.report(suspicious, "write `"+name+"`, with the backticks", "%s without backticks is a variable's name, and gives null", name)
+		case name == "":
+			at.report(suspicious, "write '' for empty text", `"" in double quotes is a variable's name, and gives null`)
 		default:
 			fix := "define it under context, or put it in single quotes if it is text"
 			if near, found := diag.Nearest(name, s.names); found {
