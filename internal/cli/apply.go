@@ -157,7 +157,7 @@ func (a *application) conclude(judged *result.Judgement) verdict {
 		concluded.trace = (a.palette && a.format == "text").Trace(judged)
 	}
 	if a.baseline != nil {
-		a.baseline.Sift(judged)
+		a.baseline.Sift(judged, a.policies.Policies)
 	}
 	concluded.write = a.writer.Prepare(judged)
 	concluded.counts.Add(judged.Results)

@@ -15,10 +15,7 @@ import (
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/api/celpolicy"
 	"github.com/usher/usher/internal/diag"
-	"github.com/usher/usher/internal/kube"
-	"github.com/usher/usher/internal/lang/imageref"
 	"github.com/usher/usher/internal/manifest"
-	"github.com/usher/usher/internal/policy/podsecurity"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
 )
@@ -141,51 +138,6 @@ func classicException(judged *result.Judgement, name string, answer *result.Resu
 		Exceptions:  []api.ExceptedRules{{PolicyName: answer.Policy.Key(), RuleNames: rules}},
 		PodSecurity: brokenControls(judged.Final, answer),
 	}
-}
-
-// brokenControls narrows the exception of a podSecurity rule to the controls that were broken, for
-// any version of the images that broke them.
-func brokenControls(object *value.Value, answer *result.Result) (exclusions []api.PodSecurityExclusion) {
-	var controls []struct {
-		Name   string
-		Images []string
-	}
-	_ = json.Unmarshal([]byte(answer.Properties["controlsJSON"]), &controls) // other rules have none
-	onPod := slices.ContainsFunc(answer.Violations, func(violation result.Violation) bool {
-		return !strings.Contains(strings.ToLower(violation.Path.String()), "containers[")
-	})
-	for _, control := range controls {
-		forPod := api.PodSecurityExclusion{ControlName: control.Name}
-		if _, err := podsecurity.NewExclusion(&forPod); err == nil && (onPod || len(control.Images) == 0) {
-			exclusions = append(exclusions, forPod)
-		}
-		if images := imageGlobs(object, control.Images); len(images) > 0 {
-			exclusions = append(exclusions, api.PodSecurityExclusion{ControlName: control.Name, Images: images})
-		}
-	}
-	return exclusions
-}
-
-// imageGlobs spells images as the object does, since that is what an exclusion is held against.
-func imageGlobs(object *value.Value, references []string) (globs []string) {
-	keys, _ := kube.PodTemplateKeys(object.Get("kind").Text())
-	for _, list := range []string{"initContainers", "containers", "ephemeralContainers"} {
-		for _, container := range object.At(keys...).At("spec", list).Items() {
-			written := container.Get("image").Text()
-			image, err := imageref.Parse(written)
-			if err != nil || !slices.Contains(references, image.Reference) {
-				continue
-			}
-			name := strings.LastIndexByte(written, '/') + 1
-			if version := strings.IndexAny(written[name:], ":@"); version >= 0 {
-				written = written[:name+version+1] + "*"
-			}
-			if !slices.Contains(globs, written) {
-				globs = append(globs, written)
-			}
-		}
-	}
-	return globs
 }
 
 func celException(judged *result.Judgement, answer *result.Result) map[string]any {

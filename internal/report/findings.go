@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/usher/usher/internal/builtin"
+	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/report/export"
 	"github.com/usher/usher/internal/result"
 )
@@ -32,7 +34,7 @@ func appendFindings(findings []export.Finding, subject string, judged *result.Ju
 	owner := answer.Policy
 	found := export.Finding{
 		Rule:    export.Rule{ID: RuleID(answer), Title: owner.Title, Description: strings.TrimSpace(owner.Description), Category: owner.Category, Severity: owner.Severity},
-		Subject: subject, Position: judged.Object.Position(), Demand: owner.Position, Document: judged.Object,
+		Subject: subject, Position: judged.Object.Position(), Demand: openable(owner.Position), Document: judged.Object,
 	}
 	switch {
 	case answer.Outcome == result.Pass:
@@ -52,18 +54,35 @@ func appendFindings(findings []export.Finding, subject string, judged *result.Ju
 	for i := range answer.Violations {
 		violation, own := &answer.Violations[i], found
 		own.Path, own.Field, own.Detail = violation.Path, violation.Path.String()+violation.Expression, Mismatch(violation)
-		own.Position, own.Demand = violation.Position.Or(found.Position), violation.Demand.Or(found.Demand)
+		own.Position, own.Demand = violation.Position.Or(found.Position), openable(violation.Demand).Or(found.Demand)
 		if own.Position.Source == owner.Position.Source || own.Position.File() != found.Position.File() && judged.Mutated() {
 			// The field came from a mutation, so the nearest line that the object's author wrote stands for it.
 			own.Position = judged.Object.PositionOf(violation.Path)
 		}
 		if own.Fix == "" && violation.Expression == "" && len(violation.Path) > 0 {
-			own.Fix = "Change " + violation.Path.String() + ": the policy wants " + violation.Wanted + "."
+			own.Fix = plainFix(violation)
 		}
 		own.Message = cmp.Or(own.Message, owner.Title)
 		findings = append(findings, own)
 	}
 	return findings
+}
+
+// openable drops a position in a built-in policy, which is in no file.
+func openable(at diag.Position) diag.Position {
+	if strings.HasPrefix(at.File(), builtin.Prefix) {
+		return diag.Position{}
+	}
+	return at
+}
+
+// plainFix stands in for the remedy of a policy that gives none.
+func plainFix(violation *result.Violation) string {
+	verb := "Change "
+	if violation.Found == nil {
+		verb = "Add "
+	}
+	return verb + violation.Path.String() + "; the policy wants " + violation.Wanted + "."
 }
 
 // RuleID is RuleName with the copies for pod controllers counted as the rule that was written.

@@ -94,7 +94,7 @@ func checkFinding(check *result.Check) export.Finding {
 		found.Detail = strings.TrimSpace(TestText{}.evidence("", check))
 	}
 	if check.Result != nil {
-		found.Demand = check.Result.Policy.Position
+		found.Demand = openable(check.Result.Policy.Position)
 	}
 	return found
 }

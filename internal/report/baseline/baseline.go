@@ -2,17 +2,14 @@
 package baseline
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/manifest"
+	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
 )
@@ -24,14 +21,6 @@ const (
 	apiVersion = "usher.dev/v1"
 	kind       = "Baseline"
 )
-
-// entry identifies a finding by what outlasts edits around it: no file, line or list index.
-type entry struct {
-	Object string `json:"object"`
-	Rule   string `json:"rule"`
-	Field  string `json:"field,omitempty"`
-	Found  string `json:"found,omitempty"`
-}
 
 type file struct {
 	APIVersion string  `json:"apiVersion"`
@@ -82,7 +71,7 @@ func Read(loader *manifest.Loader, path string) (*Baseline, error) {
 
 // Sift takes the known violations out of an object's results, and skips a result that has no other.
 // An error is never known, since the rule has not said what it would find.
-func (b *Baseline) Sift(judged *result.Judgement) {
+func (b *Baseline) Sift(judged *result.Judgement, policies []*rule.Policy) {
 	var counted map[entry]int
 	known := 0
 	isKnown := func(one entry) bool {
@@ -100,7 +89,7 @@ func (b *Baseline) Sift(judged *result.Judgement) {
 		if answer.Outcome != result.Fail && answer.Outcome != result.Warn {
 			continue
 		}
-		whole := entryFor(judged, answer)
+		whole := entryFor(judged, answer, len(answer.Violations) == 0 || stopsEarly(policies, answer))
 		fresh := slices.DeleteFunc(slices.Clone(answer.Violations), func(violation result.Violation) bool {
 			return isKnown(whole.narrowed(judged, &violation))
 		})
@@ -117,47 +106,6 @@ func (b *Baseline) Sift(judged *result.Judgement) {
 			b.seen[one] = max(b.seen[one], count)
 		}
 	}
-}
-
-func entryFor(judged *result.Judgement, answer *result.Result) entry {
-	ref := judged.Ref
-	ref.Name = cmp.Or(ref.Name, judged.Object.At("metadata", "generateName").Text())
-	return entry{
-		Object: strings.TrimSpace(ref.String()),
-		Rule:   strings.TrimSuffix(answer.Policy.Key()+"/"+result.WrittenRule(answer.Rule), "/"),
-	}
-}
-
-// longestFound is the most of a value that is written out. A longer one is written as its hash.
-const longestFound = 80
-
-// narrowed adds the field and its value, so that one bad value does not excuse another.
-func (e entry) narrowed(judged *result.Judgement, violation *result.Violation) entry {
-	e.Field = strings.TrimSpace(fieldName(judged.Final, violation.Path) + " " + strings.Join(strings.Fields(violation.Expression), " "))
-	if violation.Found == nil || result.IsSecret(judged.Object) {
-		return e
-	}
-	if e.Found = string(violation.Found.AppendSortedJSON(nil)); len(e.Found) > longestFound {
-		e.Found = fmt.Sprintf("sha256:%.16x", sha256.Sum256([]byte(e.Found)))
-	}
-	return e
-}
-
-// fieldName names a list's item by its name, if it has one: spec.containers[app].ports[].hostPort.
-func fieldName(node *value.Value, path diag.Path) string {
-	var name strings.Builder
-	for i, step := range path {
-		node = node.Follow(path[i : i+1])
-		switch {
-		case step.IsIndex:
-			name.WriteString("[" + node.Get("name").Text() + "]")
-		case i > 0:
-			name.WriteString("." + step.Key)
-		default:
-			name.WriteString(step.Key)
-		}
-	}
-	return name.String()
 }
 
 // Counts says how many findings were known, and how many of the baseline's did not occur.
@@ -180,7 +128,7 @@ func (b *Baseline) Write(out io.Writer) error {
 	var items []*value.Value
 	for _, one := range slices.SortedFunc(maps.Keys(b.seen), compare) {
 		item := value.Map()
-		for _, field := range [...][2]string{{"object", one.Object}, {"rule", one.Rule}, {"field", one.Field}, {"found", one.Found}} {
+		for _, field := range [...][2]string{{"object", one.Object}, {"rule", one.Rule}, {"field", one.Field}, {"found", one.Found}, {"digest", one.Digest}} {
 			if field[1] != "" {
 				item = item.With(field[0], value.String(field[1]))
 			}
@@ -199,10 +147,6 @@ func (b *Baseline) Write(out io.Writer) error {
 	}
 	_, err := out.Write(text)
 	return err
-}
-
-func compare(a, b entry) int {
-	return cmp.Or(strings.Compare(a.Object, b.Object), strings.Compare(a.Rule, b.Rule), strings.Compare(a.Field, b.Field), strings.Compare(a.Found, b.Found))
 }
 
 // Is reports whether a document is a baseline, which among resources is no object to judge.
