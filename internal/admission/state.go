@@ -108,8 +108,8 @@ func (s *State) ofKind(kinds ...string) (objects []*value.Value) {
 	return objects
 }
 
-// drop records the faults of something that the API server does not keep, and reports whether there are any.
-func (s *State) drop(object *value.Value, faults []*diag.Error, consequence string) bool {
+// drop records the faults of something that the API server does not keep.
+func (s *State) drop(object *value.Value, faults []*diag.Error, consequence string) {
 	for _, fault := range faults {
 		hint := consequence
 		if fault.Hint != "" {
@@ -117,7 +117,6 @@ func (s *State) drop(object *value.Value, faults []*diag.Error, consequence stri
 		}
 		s.Warnings = append(s.Warnings, (&diag.Error{Position: fault.Position.Or(object.Position()), Path: fault.Path, Cause: fault.Cause}).WithHint(hint))
 	}
-	return len(faults) > 0
 }
 
 const fieldIsDropped = "the API server drops it"

@@ -102,7 +102,7 @@ func printPlanCheck(command *cobra.Command, plan *drift.Plan, known *knownCluste
 			if len(change.Settings) > 0 {
 				why = change.Settings[0].String()
 			}
-			fmt.Fprintln(out, " ", diag.OneLine(change.After.Workload.Key.String()+": "+why))
+			fmt.Fprintln(out, " ", diag.OneLine(change.After.Workload.String()+": "+why))
 		}
 	case plan.Checked == 0:
 		fmt.Fprintln(out, "Checked 0 workloads, since the state holds none. With a snapshot or --cluster, usher checks that no pod changes, and copies RBAC grants too.")

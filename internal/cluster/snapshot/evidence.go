@@ -61,7 +61,7 @@ func podsOf(state *admission.State, workload admission.Workload) []admission.Wor
 			others = append(others, pod)
 		}
 	}
-	pods := append(others, running...)
+	pods := slices.Concat(others, running)
 	return pods[:min(len(pods), mostPods)]
 }
 

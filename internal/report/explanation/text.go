@@ -130,7 +130,7 @@ func (p *page) verdict(e *diagnose.Explanation) {
 	case e.Failed():
 		paint, text = p.Bad, fmt.Sprintf("%s, but will fail (%s)", text, e.Findings[0].ID)
 	}
-	p.line(0, paint, e.Workload.Key.String()+" "+text, finding.At(e.Workload.Document.Position()))
+	p.line(0, paint, e.Workload.String()+" "+text, finding.At(e.Workload.Document.Position()))
 	if running := e.Running; running != nil {
 		next := "be refused"
 		if running.Next.Allowed() {
