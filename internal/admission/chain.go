@@ -56,13 +56,17 @@ func (c *chain) forbid(stage Stage, cause string) {
 	c.refuse(stage, fmt.Sprintf("pods %q is forbidden: %s", nameOf(c.Pod), cause))
 }
 
+func (c *chain) refuseUnreadable(err error) {
+	c.Faults = diag.Errors(err)
+	c.refuse(Validation, fmt.Sprintf("%s in version %q cannot be handled as a %[1]s: %[3]s: %v",
+		c.Workload.Kind, kube.KindOf(c.Workload.Document).Version, c.Faults[0].Path, c.Faults[0].Cause))
+}
+
 // decode reads the pod as the API server's decoder does: it refuses wrong types and drops unknown fields.
 func (c *chain) decode() *corev1.Pod {
 	typed, unknown, err := podcheck.Decode[corev1.Pod](c.Pod)
 	if err != nil {
-		c.Faults = diag.Errors(diag.Under(c.Workload.TemplatePath(), err))
-		c.refuse(Validation, fmt.Sprintf("%s in version %q cannot be handled as a %[1]s: %[3]s: %v",
-			c.Workload.Kind, kube.KindOf(c.Workload.Document).Version, c.Faults[0].Path, c.Faults[0].Cause))
+		c.refuseUnreadable(diag.Under(c.Workload.TemplatePath(), err))
 		return nil
 	}
 	for _, fault := range unknown {
@@ -81,7 +85,10 @@ func (c *chain) admitController(ctx context.Context) {
 	if c.Workload.Kind == "Pod" {
 		return
 	}
-	object := InNamespace(c.Workload.Document.WithoutNulls(), c.Workload.Namespace)
+	object := c.asPoliciesSee(InNamespace(c.Workload.Document.WithoutNulls(), c.Workload.Namespace))
+	if !c.Allowed() {
+		return
+	}
 	mutated := c.mutateByPolicy(ctx, object, c.Workload.Applicant())
 	if mutated != object {
 		c.Submitted, c.Pod = c.prepared(), c.Workload.WithDocument(mutated).Pod()
@@ -115,7 +122,7 @@ func (c *chain) refuseInvalid(kind, name string) {
 
 func (c *chain) prepared() *value.Value {
 	account := c.state.Find(Key{"ServiceAccount", c.Workload.Namespace, AccountName(c.Pod)})
-	return withAccount(withDefaults(c.Pod), account.Value, c.state.Platform)
+	return withAccount(c.asPoliciesSee(withDefaults(c.Pod)), account.Value, c.state.Platform)
 }
 
 func (c *chain) prepare(context.Context) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/engine"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/kube/defaults"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/policy/celkind"
@@ -56,6 +57,19 @@ func IsUndecided(found *result.Result) bool {
 // Refuses reports whether a policy's result keeps the object out.
 func Refuses(found *result.Result) bool {
 	return found.Enforced && (found.Outcome == result.Fail || found.Outcome == result.Error && !found.Policy.FailOpen && !IsUndecided(found))
+}
+
+// asPoliciesSee fills in all of the API server's defaults, which nothing but a policy looks at.
+func (c *chain) asPoliciesSee(object *value.Value) *value.Value {
+	if c.state.policies == nil {
+		return object
+	}
+	defaulted, err := defaults.Apply(object)
+	if err != nil {
+		c.refuseUnreadable(value.Locate(object, err))
+		return object
+	}
+	return defaulted
 }
 
 // mutateByPolicy returns the object itself when no policy changes it.

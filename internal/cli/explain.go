@@ -42,6 +42,7 @@ no workloads join the state. KIND/NAME names a workload in the state or the clus
 	}
 	f.stateFlags.add(command, withExports("text", "json")...)
 	f.evidenceFlags.add(command)
+	addSourceFlags(command)
 	flags := command.Flags()
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` of objects that name none (default: an ordinary project)")
 	flags.StringVar(&f.user, "as", "", "the `user` who applies the workloads (default: an ordinary user)")

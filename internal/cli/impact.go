@@ -37,6 +37,7 @@ With no change named, it compares each running pod with the pod that would repla
 		RunE: f.run,
 	}
 	f.add(command, withExports("text", "json")...)
+	addSourceFlags(command)
 	flags := command.Flags()
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `namespace` of objects that name none; with --cluster, the only one to read")
 	flags.StringArrayVar(&f.added, "add", nil, "a file or folder `path` with objects to add or replace")

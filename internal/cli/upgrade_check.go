@@ -73,6 +73,8 @@ func (f *upgradeFlags) compare(command *cobra.Command) (*drift.Report, *knownClu
 	next := from.Next()
 	to := *cmp.Or(f.to.release, &next)
 	switch {
+	case !from.OpenShift && !known.detection.Certain:
+		return nil, nil, errors.New("the state holds no SCC; oc get scc -o yaml prints them. For a Kubernetes upgrade, use impact --to")
 	case !from.OpenShift || !to.OpenShift:
 		return nil, nil, errors.New("upgrade-check is for OpenShift's default SCCs; for a Kubernetes upgrade, use impact --to")
 	case !known.detection.Certain:
