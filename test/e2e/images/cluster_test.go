@@ -3,9 +3,13 @@
 package images_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -56,10 +60,13 @@ func (c *cluster) apply(t *testing.T, manifest string) {
 	c.eventually(t, "<nil>", func() (string, error) { return c.Apply(manifest) })
 }
 
+func withPullSecret(pod string) string {
+	return strings.Replace(pod, `"spec": {`, `"spec": {"imagePullSecrets": [{"name": "pull"}], `, 1)
+}
+
 // try gives a pod's images as they would be stored, or the refusal.
 func (c *cluster) try(pod string) (string, error) {
-	pod = strings.NewReplacer("NAME", "trial", `"spec": {`, `"spec": {"imagePullSecrets": [{"name": "pull"}], `).Replace(pod)
-	return c.KubectlWith(pod, "create", "--dry-run=server", "-o", "jsonpath={.spec.containers[*].image}")
+	return c.KubectlWith(strings.Replace(withPullSecret(pod), "NAME", "trial", 1), "create", "--dry-run=server", "-o", "jsonpath={.spec.containers[*].image}")
 }
 
 func (c *cluster) admits(t *testing.T, pod, as string) {
@@ -137,7 +144,34 @@ func TestInACluster(t *testing.T) {
 			c.eventually(t, unsigned.ByTag()+"<nil>", func() (string, error) { return c.try(pod(unsigned.ByTag())) })
 		})
 	}
+	t.Run("signed manifest", func(t *testing.T) { signedManifest(t, r, c, key) })
 	if strings.Contains(c.usher.Log(), r.Password) {
 		t.Error("the registry's password is in usher's log")
 	}
+}
+
+// signedManifest has a probe, whose defaults only the API server knows.
+func signedManifest(t *testing.T, r *rig, c *cluster, key string) {
+	const manifest = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: till}, spec: {selector: {matchLabels: {app: till}},
+  template: {metadata: {labels: {app: till}}, spec: {containers: [{name: app, image: till, readinessProbe: {httpGet: {port: 80}}}]}}}}`
+	r.cosign(t, append([]string{"sign-blob", r.write(t, "till.yaml", manifest)}, tags.flags("--key", "ours.key", "--output-signature", "till.sig")...)...)
+	signature, err := os.ReadFile(filepath.Join(r.home, "till.sig"))
+	check(t, err)
+	var message bytes.Buffer
+	packer := gzip.NewWriter(&message)
+	_, err = packer.Write([]byte(manifest))
+	check(t, err)
+	check(t, packer.Close())
+	signed := strings.Replace(manifest, "{name: till}", fmt.Sprintf("{name: till, annotations: {cosign.sigstore.dev/message: %q, cosign.sigstore.dev/signature: %q}}",
+		base64.StdEncoding.EncodeToString(message.Bytes()), signature), 1)
+	policy := fmt.Sprintf(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: manifests}, spec: {background: false, rules: [{name: signed,
+  match: {any: [{resources: {kinds: [Deployment]}}]}, validate: {failureAction: Enforce, manifests: {dryRun: {enable: true, namespace: default}, %s}}}]}}`, byKey(key))
+	c.apply(t, policy)
+	for _, step := range [][2]string{
+		{manifest, "failed to find a signed manifest"}, {signed, "created"}, {strings.Replace(signed, "port: 80", "port: 81", 1), "httpGet.port"},
+	} {
+		c.eventually(t, step[1], func() (string, error) { return c.KubectlWith(step[0], "create", "--dry-run=server") })
+	}
+	_, err = c.KubectlWith(policy, "delete")
+	check(t, err)
 }
