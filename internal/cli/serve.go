@@ -26,7 +26,7 @@ type serveFlags struct {
 	cluster             clusterFlags
 	registry            registryFlags
 	paths               []string
-	platform string
+	platform            string
 	logLevel, logFormat string
 }
 

@@ -37,6 +37,11 @@ func (s *server) checkPolicy(_ context.Context, request *kube.Request, _ string)
 			verdict.Warnings = append(verdict.Warnings, warning.Error())
 		}
 	}
+	warnings, err := checkInCluster(compiled, document, s.catalog.Load())
+	if err != nil && !value.Equal(request.OldObject.Get("spec"), request.Object.Get("spec")) {
+		return webhook.Verdict{Code: http.StatusBadRequest, Refusal: strings.Join(faultsOf(err), "\n")}
+	}
+	verdict.Warnings = append(verdict.Warnings, warnings...)
 	if compiled.Exception != nil && !match.CompileGlobs(s.ExceptionNamespaces).Match(request.Namespace) {
 		verdict.Warnings = append(verdict.Warnings,
 			fmt.Sprintf("this exception has no effect: %q is not among usher's exception namespaces", request.Namespace))

@@ -7,9 +7,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -46,7 +44,6 @@ type member struct {
 	mirror      *mirror.Mirror
 	controllers []controller.Controller
 
-	catalog        atomic.Pointer[cluster.Catalog]
 	catalogChanged loop.Signal
 	// outOfLine is raised when the webhooks or the statuses may need writing.
 	outOfLine loop.Signal
@@ -225,34 +222,6 @@ func (m *member) loadGlobals(working, lasting context.Context) error {
 	m.globals = globals.Start(lasting, m.Client, resource.GroupVersionResource(), m.enforcer.Sources.HTTP)
 	m.enforcer.Sources.Globals = m.globals
 	return m.globals.Wait(working)
-}
-
-// exemptNamespaces adds usher's own, when it runs there, and OpenShift's. Elsewhere anybody who may
-// create a namespace could choose such a name.
-func (m *member) exemptNamespaces() []string {
-	exempt := slices.Clone(m.Exclusions.Namespaces)
-	if m.WebhookURL == "" {
-		exempt = append(exempt, m.Namespace)
-	}
-	if m.onOpenShift() {
-		exempt = append(exempt, "openshift", "openshift-*")
-	}
-	slices.Sort(exempt)
-	return slices.Compact(exempt)
-}
-
-func (m *member) onOpenShift() bool {
-	_, err := m.catalog.Load().Resolve(schema.GroupVersionKind{Group: "config.openshift.io", Kind: "ClusterVersion"})
-	return err == nil
-}
-
-// exemptGroups are those that the API server can leave out by itself. A "!" entry needs usher to decide.
-func (m *member) exemptGroups() []string {
-	e := m.Exclusions
-	if slices.ContainsFunc(slices.Concat(e.Users, e.Groups, e.Roles, e.ClusterRoles), func(entry string) bool { return strings.HasPrefix(entry, "!") }) {
-		return nil
-	}
-	return e.Groups
 }
 
 func (m *member) startControllers() {

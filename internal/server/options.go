@@ -42,6 +42,6 @@ type Options struct {
 	WebhookTimeout  time.Duration
 	ManageCRDs      bool
 
-	Explain door.Options
+	Explain    door.Options
 	Background BackgroundOptions
 }

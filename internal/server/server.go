@@ -28,11 +28,12 @@ const rereadCertificate = time.Second
 // server is one replica. Requests read what is filled in while it loads only once it is ready.
 type server struct {
 	Options
+	catalog  atomic.Pointer[cluster.Catalog] // nil outside a cluster
 	keeper   certificate.Keeper
 	store    policies.Store
 	enforcer webhook.Enforcer
 	handler  webhook.Handler
-	door door.Door
+	door     door.Door
 
 	registry  *prometheus.Registry
 	admission *metrics.Admission // nil when no metrics are served

@@ -121,9 +121,16 @@ func TestRequestsThatCannotBeJudged(t *testing.T) {
 		path, body string
 		status     int
 	}{
-		{"/validate", padded(smallBody), 200}, {"/validate", padded(LargestRequest), 200}, {"/validate", padded(LargestRequest + 1), 413},
-		{"/validate", good[:len(good)-1], 400}, {"/validate", "null", 400}, {"/validate", review("Pod", `"text"`), 400}, {"/validate", review("", "{}"), 400},
-		{"/validate", strings.Replace(good, "CREATE", "create", 1), 400}, {"/other", good, 404}, {"/panic", good, 500},
+		{"/validate", padded(smallBody), 200},
+		{"/validate", padded(LargestRequest), 200},
+		{"/validate", padded(LargestRequest + 1), 413},
+		{"/validate", good[:len(good)-1], 400},
+		{"/validate", "null", 400},
+		{"/validate", review("Pod", `"text"`), 400},
+		{"/validate", review("", "{}"), 400},
+		{"/validate", strings.Replace(good, "CREATE", "create", 1), 400},
+		{"/other", good, 404},
+		{"/panic", good, 500},
 	} {
 		// The second reader hides its length, as a chunked request does.
 		for _, body := range []io.Reader{strings.NewReader(c.body), io.MultiReader(strings.NewReader(c.body))} {

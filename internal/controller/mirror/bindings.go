@@ -26,7 +26,7 @@ type role struct {
 // bindings indexes roles by subject, so a request costs the same in a cluster of any size.
 type bindings struct {
 	local, global *cluster.Cache
-	changes atomic.Uint64
+	changes       atomic.Uint64
 
 	mu    sync.RWMutex
 	bound map[subject]map[role]int // how many bindings say so

@@ -24,7 +24,9 @@ func (d *Door) Constrain(_ context.Context, request *kube.Request, _ string) web
 
 // Confirm is the Judge that checks a pod once nothing may change it any more.
 func (d *Door) Confirm(_ context.Context, request *kube.Request, _ string) webhook.Verdict {
-	same := func(keys ...string) bool { return value.Equal(request.Object.At(keys...), request.OldObject.At(keys...)) }
+	same := func(keys ...string) bool {
+		return value.Equal(request.Object.At(keys...), request.OldObject.At(keys...))
+	}
 	if same("spec") && same("metadata", "annotations", scc.RequiredKey) {
 		return webhook.Verdict{}
 	}

@@ -11,16 +11,16 @@ import (
 func TestLookupsThatWouldDiffer(t *testing.T) {
 	const tenant, cel = "metadata: {namespace: shop}, ", "apiVersion: policies.kyverno.io/v1, "
 	for document, want := range map[string]string{
-		`spec: {apiCall: {service: {url: "https://a.test/{{x}}"}}}`:                                "http-host service-token a.test",
-		`spec: {apiCall: {service: {url: "https://{{x}}/a", headers: [{key: authorization}]}}}`:    "http-host",
+		`spec: {apiCall: {service: {url: "https://a.test/{{x}}"}}}`:                                 "http-host service-token a.test",
+		`spec: {apiCall: {service: {url: "https://{{x}}/a", headers: [{key: authorization}]}}}`:     "http-host",
 		cel + `spec: {variables: [{expression: "http.Client(ca).Post('http://b.test:81/x', {})"}]}`: "http-host b.test:81",
-		cel + `spec: {variables: [{expression: "http.get(variables.url)"}]}`:                       "http-host",
-		cel + tenant + `spec: {variables: [{expression: "globalContext.Get('a', '')"}]}`:           "outside-namespace",
-		cel + `spec: {autogen: {validatingAdmissionPolicy: {enabled: true}}}`:                      "not-derived",
-		tenant + `spec: {foreach: [{context: [{configMap: {name: a, namespace: other}}]}]}`:        "outside-namespace",
-		tenant + `spec: {apiCall: {urlPath: /api/v1/nodes}}`:                                       "outside-namespace",
-		tenant + `spec: {apiCall: {urlPath: /api/v1/namespaces/shop/pods}}`:                        "",
-		`spec: {apiCall: {urlPath: /api/v1/nodes}, globalReference: {name: a}}`:                    "",
+		cel + `spec: {variables: [{expression: "http.get(variables.url)"}]}`:                        "http-host",
+		cel + tenant + `spec: {variables: [{expression: "globalContext.Get('a', '')"}]}`:            "outside-namespace",
+		cel + `spec: {autogen: {validatingAdmissionPolicy: {enabled: true}}}`:                       "not-derived",
+		tenant + `spec: {foreach: [{context: [{configMap: {name: a, namespace: other}}]}]}`:         "outside-namespace",
+		tenant + `spec: {apiCall: {urlPath: /api/v1/nodes}}`:                                        "outside-namespace",
+		tenant + `spec: {apiCall: {urlPath: /api/v1/namespaces/shop/pods}}`:                         "",
+		`spec: {apiCall: {urlPath: /api/v1/nodes}, globalReference: {name: a}}`:                     "",
 	} {
 		parsed, err := manifest.ParseOne("", "{"+document+"}")
 		if err != nil {

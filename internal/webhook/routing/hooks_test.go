@@ -70,12 +70,12 @@ func outline(hooks []Hook) string {
 func TestHooks(t *testing.T) {
 	const secrets = " /v1/secrets[CREATE];"
 	for text, want := range map[string]string{
-		classic("name: a", "Pod", ""):                                    "validate.kyverno.svc-fail[] /v1/pods[CREATE UPDATE DELETE] /v1/pods/ephemeralcontainers[UPDATE];",
-		classic("name: a", "Pod/exec", "failurePolicy: Ignore"):          "validate.kyverno.svc-ignore[] /v1/pods/exec[CONNECT];",
-		classic("name: a", "Ledger", ""):                                 "validate.kyverno.svc-fail[] */*/ledgers[CREATE UPDATE DELETE CONNECT];",
+		classic("name: a", "Pod", ""):                                     "validate.kyverno.svc-fail[] /v1/pods[CREATE UPDATE DELETE] /v1/pods/ephemeralcontainers[UPDATE];",
+		classic("name: a", "Pod/exec", "failurePolicy: Ignore"):           "validate.kyverno.svc-ignore[] /v1/pods/exec[CONNECT];",
+		classic("name: a", "Ledger", ""):                                  "validate.kyverno.svc-fail[] */*/ledgers[CREATE UPDATE DELETE CONNECT];",
 		classic("name: a", "Secret", "") + classic("name: b", "Till", ""): "validate.kyverno.svc-fail[] /v1/secrets[CREATE] shop.test/v1/tills[CREATE] shop.test/v2/tills[CREATE];",
 		// Sharing a webhook, a request in v2 would not be converted for the policy about v1.
-		classic("name: a", "shop.test/v1/Till", "") + classic("name: b", "shop.test/v2/Till", ""): "validate.kyverno.svc-fail-#[] shop.test/v1/tills[CREATE];validate.kyverno.svc-fail-#[] shop.test/v2/tills[CREATE];",
+		classic("name: a", "shop.test/v1/Till", "") + classic("name: b", "shop.test/v2/Till", ""):                                          "validate.kyverno.svc-fail-#[] shop.test/v1/tills[CREATE];validate.kyverno.svc-fail-#[] shop.test/v2/tills[CREATE];",
 		classic("name: a, namespace: p", "Secret", "") + classic("name: a, namespace: q", "Secret", "") + classic("name: a", "Secret", ""): "validate.kyverno.svc-fail-namespaced[p q]" + secrets + "validate.kyverno.svc-fail[]" + secrets,
 	} {
 		if got := outline(Hooks(compile(t, text), testCatalog(), 10)); got != want {
