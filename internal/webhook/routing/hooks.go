@@ -163,7 +163,7 @@ func (h Hook) named(policy *rule.Policy, catalog *cluster.Catalog) Hook {
 	if h.Reinvoke && policy.Family != rule.Classic {
 		h.Name += "-reinvoked"
 	}
-	if asked := h.narrowing.digest(); asked != (narrowing{}).digest() {
+	if asked := h.digest(); asked != (narrowing{}).digest() {
 		h.Name += "-" + asked
 	}
 	return h

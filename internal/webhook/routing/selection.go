@@ -19,7 +19,7 @@ const mostSelections = 1024
 
 // idOf stands for a policy in a path, where a namespace and a name together may not fit.
 func idOf(policy *rule.Policy) string {
-	sum := sha256.Sum256([]byte(policy.Ref.String()))
+	sum := sha256.Sum256([]byte(policy.String()))
 	return hex.EncodeToString(sum[:8])
 }
 

@@ -66,9 +66,9 @@ spec:
     - patchType: ApplyConfiguration
       applyConfiguration: {expression: 'Object{metadata: Object.metadata{labels: {"cel": "yes"}}}'}
 `)
-	wantText(t, admitted(t, pod(ns, "p", ""), "-o", "jsonpath={.metadata.labels}"), `{"cel":"yes","classic":"yes"}`)
+	wantText(t, admitted(t, pod(ns, "p"), "-o", "jsonpath={.metadata.labels}"), `{"cel":"yes","classic":"yes"}`)
 	wantText(t, kubectl(t, "create", "deployment", "d", "--image=x", "-n", ns, "--dry-run=server", "-o", "jsonpath={.spec.template.metadata.labels}"), `"cel":"yes","classic":"yes"`)
-	wantNoText(t, admitted(t, pod("default", "p", ""), "-o", "jsonpath={.metadata.labels}"), "yes")
+	wantNoText(t, admitted(t, pod("default", "p"), "-o", "jsonpath={.metadata.labels}"), "yes")
 	wantText(t, kubectl(t, "get", "policy", "classic", "-n", ns, "-o", "jsonpath={.status.autogen.rules[*].name} {.status.rulecount.mutate}"), "autogen-label autogen-cronjob-label 1")
 }
 
@@ -116,7 +116,7 @@ func TestSubresourcesAndOldObjects(t *testing.T) {
       match: {any: [{resources: {kinds: [%s], namespaces: [subresources], operations: [%s]}}]}
       validate: {failureAction: Enforce, allowExistingViolations: false, message: %[1]s, deny: {conditions: {all: [{key: "%[4]s", operator: Equals, value: %[5]s}]}}}`, name, kind, operation, key, value)
 	}
-	apply(t, pod(ns, "p", "")+configMap(ns, "locked", "lock: shut"))
+	apply(t, pod(ns, "p")+configMap(ns, "locked", "lock: shut"))
 	kubectl(t, "create", "deployment", "d", "--image=x", "--replicas=0", "-n", ns)
 	enforce(t, "apiVersion: kyverno.io/v1\nkind: ClusterPolicy\nmetadata: {name: subresources}\nspec:\n  background: false\n  rules:"+
 		deny("no-nine", "Deployment/scale", "UPDATE", "{{request.object.spec.replicas}}", "9")+
@@ -192,11 +192,11 @@ spec:
         - {name: live, apiCall: {urlPath: /api/v1/namespaces/context/serviceaccounts, jmesPath: length(items)}}
       validate: {failureAction: Enforce, message: "{{settings.data.colour}} {{watched}} {{polled}} {{live}}", deny: {}}
 `)
-	refused(t, pod(ns, "probe", ""), "red default 1 1")
+	refused(t, pod(ns, "probe"), "red default 1 1")
 	kubectl(t, "patch", "configmap", "settings", "-n", ns, "-p", `{"data":{"colour":"blue"}}`)
 	kubectl(t, "create", "serviceaccount", "extra", "-n", ns)
 	eventually(t, "the caches", func() error {
-		output, _ := try(plane.Session, pod(ns, "probe", ""))
+		output, _ := try(plane.Session, pod(ns, "probe"))
 		return lacks(output, "blue default,extra 2 2")
 	})
 }

@@ -174,8 +174,8 @@ func configMap(namespace, name, labels string) string {
 	return "---\n" + object("ConfigMap", namespace, name, labels, "")
 }
 
-func pod(namespace, name, labels string) string {
-	return "---\n" + object("Pod", namespace, name, labels, "spec: {containers: [{name: app, image: shop/till}]}")
+func pod(namespace, name string) string {
+	return "---\n" + object("Pod", namespace, name, "", "spec: {containers: [{name: app, image: shop/till}]}")
 }
 
 // teamPolicy refuses ConfigMaps without a team in one namespace. More fields of its spec may follow.
