@@ -75,12 +75,12 @@ func checkConditions(set place) {
 	}
 	for _, condition := range slices.Concat(set.items(), set.at("any").items(), set.at("all").items()) {
 		operator := condition.at("operator")
-		switch word := operator.node.Text(); {
-		case word == "In":
+		switch word := operator.node.Text(); word {
+		case "In":
 			operator.report(deprecated, "use AllIn, or AnyIn", "the operator In is deprecated")
-		case word == "NotIn":
+		case "NotIn":
 			operator.report(deprecated, "use AnyNotIn, or AllNotIn", "the operator NotIn is deprecated")
-		case word == "Equal" || word == "NotEqual":
+		case "Equal", "NotEqual":
 			operator.report(deprecated, write(word+"s"), "the operator %s is deprecated", word)
 		}
 	}

@@ -36,14 +36,14 @@ func appendFindings(findings []export.Finding, subject string, judged *result.Ju
 		Rule:    export.Rule{ID: RuleID(answer), Title: owner.Title, Description: strings.TrimSpace(owner.Description), Category: owner.Category, Severity: owner.Severity},
 		Subject: subject, Position: judged.Object.Position(), Demand: openable(owner.Position), Document: judged.Object,
 	}
-	switch {
-	case answer.Outcome == result.Pass:
+	switch answer.Outcome {
+	case result.Pass:
 		found.Status = export.Pass
-	case answer.Outcome == result.Skip:
+	case result.Skip:
 		found.Status, found.Message = export.Skip, string(answer.Reason)
-	case answer.Outcome == result.Error:
+	case result.Error:
 		found.Status, found.Message = export.Error, Advice(answer)
-	case answer.Outcome == result.Warn:
+	case result.Warn:
 		found.Status, found.Message, found.Fix = export.Warn, Advice(answer), owner.Remedy
 	default:
 		found.Status, found.Message, found.Fix = export.Fail, Advice(answer), owner.Remedy

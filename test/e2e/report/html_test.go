@@ -76,7 +76,8 @@ func TestFiftyThousandFindingsInChromium(t *testing.T) {
 
 func TestTheReportOpensFromAFileUnlessItBrokeOff(t *testing.T) {
 	page := usher(t, append(hostileRun(t, 3), "--format", "html")...)
-	for want, content := range map[string][]byte{">1 to 3 of 3<": page, `<p id="incomplete">`: page[:bytes.Index(page, []byte("\n],"))]} {
+	brokenOff, _, _ := bytes.Cut(page, []byte("\n],"))
+	for want, content := range map[string][]byte{">1 to 3 of 3<": page, `<p id="incomplete">`: brokenOff} {
 		file := filepath.Join(t.TempDir(), "report.html")
 		check(t, os.WriteFile(file, content, 0o600))
 		ctx, stop := context.WithTimeout(t.Context(), patience)

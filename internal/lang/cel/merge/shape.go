@@ -42,7 +42,7 @@ func (s Shape) Field(name string) (field Shape, known bool) {
 	if s.atom.Map == nil {
 		return Shape{}, false
 	}
-	found, known := s.atom.Map.FindField(name)
+	found, known := s.atom.FindField(name)
 	if !known {
 		return Shape{}, false
 	}
