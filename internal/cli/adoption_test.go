@@ -133,3 +133,10 @@ func TestWhatKyvernoHasAndUsherLacksIsRefusedByName(t *testing.T) {
 		usher("", commandLine).expect(t, 2, "Kyverno")
 	}
 }
+
+func TestTheExplainersFindingsAreExported(t *testing.T) {
+	usher := inExample(t, "scc-takeover")
+	usher("", "impact --state state.yaml --add scanner-scc.yaml -o github").expect(t, 0, "::warning file=state.yaml,", "title=constraint-changed::Deployment backup/archiver")
+	usher(podNamed("till", "name: app\n    image: till\n    securityContext:\n      privileged: true"), "explain - --platform openshift-4.18 -o github").
+		expect(t, 1, "::error file=stdin,line=9,title=admission-refused::Pod shop/till", "%0AFix: ")
+}
