@@ -1,0 +1,104 @@
+// Package rights asks the API server what an identity may do, and words what it lacks.
+package rights
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/lru"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/lookup"
+)
+
+// The labels of the ClusterRoles that add to usher's rights.
+const (
+	UsherLabel   = "usher.dev/aggregate-to-usher"
+	CleanupLabel = "usher.dev/aggregate-to-cleanup"
+)
+
+const (
+	mostAnswers = 4096
+	// A refusal is forgotten soon, since the operator may be granting the right just now.
+	rememberGrant, rememberRefusal = 5 * time.Minute, 2 * time.Second
+)
+
+// ErrMissing is wrapped by an error that names a missing right.
+var ErrMissing = errors.New("usher may not")
+
+// Checker remembers one identity's rights for a while. It is safe for concurrent use.
+type Checker struct {
+	client  *cluster.Client
+	label   string
+	answers *lru.Cache
+}
+
+type question struct {
+	resource                     schema.GroupVersionResource
+	verb, namespace, subresource string
+}
+
+type answer struct {
+	allowed bool
+	expires time.Time
+}
+
+// NewChecker checks the client's rights. The label is that of the ClusterRoles which add to them.
+func NewChecker(client *cluster.Client, label string) *Checker {
+	return &Checker{client, label, lru.New(mostAnswers)}
+}
+
+// Allows reports whether every verb may be used on a collection.
+func (c *Checker) Allows(ctx context.Context, target lookup.Query, verbs ...string) (bool, error) {
+	for _, verb := range verbs {
+		if allowed, err := c.allows(ctx, target, verb); !allowed {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// Require names the verbs that may not be used on a collection, and says how to grant them.
+func (c *Checker) Require(ctx context.Context, target lookup.Query, verbs ...string) error {
+	var missing []string
+	for _, verb := range verbs {
+		allowed, err := c.allows(ctx, target, verb)
+		if err != nil {
+			return fmt.Errorf("cannot check usher's rights: %w", err)
+		}
+		if !allowed {
+			missing = append(missing, verb)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	what := strings.TrimSuffix(target.Resource.GroupResource().String()+"/"+target.Subresource, "/")
+	if target.Namespace != "" {
+		what += " in the namespace " + target.Namespace
+	}
+	return fmt.Errorf("%w %s %s; grant that in a ClusterRole labelled %s: \"true\"", ErrMissing, strings.Join(missing, ", "), what, c.label)
+}
+
+func (c *Checker) allows(ctx context.Context, target lookup.Query, verb string) (bool, error) {
+	asked := question{target.Resource, verb, target.Namespace, target.Subresource}
+	cached, _ := c.answers.Get(asked)
+	if known, found := cached.(answer); found && time.Now().Before(known.expires) {
+		return known.allowed, nil
+	}
+	target.Name = ""
+	allowed, err := c.client.Can(ctx, verb, target)
+	if err != nil {
+		return false, err
+	}
+	lasts := rememberRefusal
+	if allowed {
+		lasts = rememberGrant
+	}
+	c.answers.Add(asked, answer{allowed, time.Now().Add(lasts)})
+	return allowed, nil
+}

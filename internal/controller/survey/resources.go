@@ -1,0 +1,94 @@
+package survey
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/usher/usher/internal/api/policyreport"
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/policy/rule"
+	"github.com/usher/usher/internal/value"
+)
+
+// Resources lists those that can be listed and watched and that are wanted, each in the most
+// preferred version that is. Events and reports are never among them: work on them would make more.
+func Resources(catalog *cluster.Catalog, wanted func(*cluster.Served) bool) []kube.Resource {
+	var resources []kube.Resource
+	seen := map[schema.GroupKind]bool{}
+	for i := range catalog.Served {
+		served := &catalog.Served[i]
+		isByproduct := served.Group == policyreport.Group || served.Kind == "Event" && (served.Group == "" || served.Group == "events.k8s.io")
+		if served.Subresource == "" && !isByproduct && !seen[served.GroupKind()] && served.Can("list", "watch") && wanted(served) {
+			seen[served.GroupKind()], resources = true, append(resources, served.Resource)
+		}
+	}
+	return resources
+}
+
+// IsAbout reports whether any of a policy's given rules can match one of the operations on a resource.
+func IsAbout(policy *rule.Policy, rules []rule.Rule, resource kube.Resource, operations ...kube.Operation) bool {
+	if policy.Namespace != "" && !resource.Namespaced {
+		return false
+	}
+	return slices.ContainsFunc(operations, func(operation kube.Operation) bool {
+		route := kube.Route{Kind: resource.GroupVersionKind, Resource: resource.GroupVersionResource(), Operation: operation}
+		return slices.ContainsFunc(rules, func(one rule.Rule) bool { return rule.IsAbout(one, route) })
+	})
+}
+
+// Request is an operation on a stored object, sent by nobody. Its namespace is read once, when asked for.
+func Request(ctx context.Context, objects lookup.Cluster, resource kube.Resource, operation kube.Operation, object *value.Value) *kube.Request {
+	ref := kube.RefOf(object)
+	namespace := sync.OnceValues(func() (*value.Value, error) {
+		return objects.Get(ctx, lookup.Query{Resource: cluster.Namespaces, Name: ref.Namespace})
+	})
+	request := kube.Request{
+		Route:     kube.Route{Kind: resource.GroupVersionKind, Resource: resource.GroupVersionResource()},
+		Namespace: ref.Namespace, Name: ref.Name, Object: object.WithoutNulls(),
+		Namespaces: func(string) (*value.Value, error) { return namespace() },
+	}
+	return request.As(operation)
+}
+
+// ErrUnconfirmed says that the cluster shows no sign of a request, or none yet.
+var ErrUnconfirmed = errors.New("the request has left no trace in the cluster")
+
+// justCreated allows for a slow request, and for clocks that differ.
+const justCreated = 2 * time.Minute
+
+// Confirm looks for what a reviewed request did, since the API server may have refused it after
+// usher, and anybody can send a review. It gives the stored object, which after a deletion may be nil.
+func Confirm(ctx context.Context, client *cluster.Client, request *kube.Request, reviewed time.Time) (*value.Value, error) {
+	name := request.Name
+	if name == "" {
+		name = kube.RefOf(request.Subject()).Name
+	}
+	stored, err := Read(ctx, client, lookup.Query{Resource: request.Resource, Namespace: request.Namespace, Name: name})
+	if err != nil {
+		return nil, err
+	}
+	uid := UID(request.Subject()) // a mutating webhook sees a new object before it has one
+	same := stored != nil && (uid == "" || uid == UID(stored))
+	var happened bool
+	switch {
+	case request.Subresource != "":
+		happened = stored != nil
+	case request.Operation == kube.Delete:
+		happened = !same || Terminating(stored)
+	case request.Operation == kube.Create:
+		happened = same && reviewed.Sub(Created(stored)) < justCreated
+	default:
+		happened = same && Version(stored) != Version(request.OldObject)
+	}
+	if !happened {
+		return nil, ErrUnconfirmed
+	}
+	return stored, nil
+}
