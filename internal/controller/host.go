@@ -72,3 +72,9 @@ type Auditor interface {
 	// once a minute, so it should remember its answers for a while.
 	MissingRights(ctx context.Context, policy *rule.Policy) error
 }
+
+// Vetter is a Controller that may refuse a policy when it is submitted.
+type Vetter interface {
+	// Vet is called on the replica that answers, and its error is the refusal.
+	Vet(ctx context.Context, policy *rule.Policy) error
+}
