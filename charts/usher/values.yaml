@@ -48,6 +48,21 @@ exceptionNamespaces: []
 # Hosts that policies may call: NAME, *.DOMAIN or IP, with an optional :PORT, or a CIDR range.
 allowHTTP: []
 
+reports:
+  enabled: true
+  # Leave passes and skips out, so that an object in good order has no report.
+  failuresOnly: false
+
+# How often everything is checked again. Each change is also handled as it happens.
+scanInterval: 1h
+
+cleanup:
+  # Only log what cleanup policies and the TTL label would delete.
+  dryRun: false
+  # What they may delete; grant list, watch and delete. A ClusterRole labelled
+  # usher.dev/aggregate-to-cleanup: "true" works too.
+  extraRules: []
+
 webhook:
   port: 9443
   timeoutSeconds: 10
@@ -75,6 +90,8 @@ certificate:
 rbac:
   # Let policies read what the built-in view role may, which leaves out Secrets.
   view: true
+  # Let policies write ConfigMaps, ResourceQuotas, LimitRanges, NetworkPolicies, Roles and RoleBindings.
+  generate: true
   # Further rules for usher. A ClusterRole labelled usher.dev/aggregate-to-usher: "true" works too.
   extraRules: []
   # Let holders of the built-in admin role manage their namespaces' policies, and viewers read them.

@@ -105,6 +105,9 @@ func (f *serveFlags) check() (err error) {
 	if target, err := url.Parse(f.WebhookURL); f.WebhookURL != "" && (err != nil || target.Scheme != "https" || target.Host == "" || target.RawQuery != "") {
 		return fmt.Errorf("--webhook-url %q is not of the form https://HOST[:PORT]", f.WebhookURL)
 	}
+	if err := f.Background.Check(); err != nil {
+		return err
+	}
 	if f.platform == "" {
 		return nil
 	}

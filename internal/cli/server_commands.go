@@ -3,5 +3,5 @@ package cli
 import "github.com/spf13/cobra"
 
 func serverCommands() []*cobra.Command {
-	return []*cobra.Command{newServeCommand(), newMigrateCommand()}
+	return []*cobra.Command{newServeCommand(), newMigrateCommand(), newCleanupCommand()}
 }

@@ -1,9 +1,45 @@
 package server
 
-import "github.com/usher/usher/internal/controller"
+import (
+	"errors"
+	"time"
+
+	"github.com/usher/usher/internal/controller"
+	"github.com/usher/usher/internal/controller/cleanup"
+	"github.com/usher/usher/internal/controller/effects"
+	"github.com/usher/usher/internal/controller/reports"
+	"github.com/usher/usher/internal/controller/rights"
+)
 
 // BackgroundOptions say what the leader does beside admission.
-type BackgroundOptions struct{}
+type BackgroundOptions struct {
+	Reports, FailuresOnly bool
+	Interval              time.Duration
+	CleanupAs             string
+	CleanupDryRun         bool
+}
 
-// backgroundControllers makes, on every replica, the controllers that work on the leader.
-func backgroundControllers(*controller.Host, BackgroundOptions) []controller.Controller { return nil }
+// Check refuses options that cannot work.
+func (o *BackgroundOptions) Check() error {
+	if o.Interval < time.Second {
+		return errors.New("--scan-interval must be 1s or more")
+	}
+	return nil
+}
+
+// backgroundControllers makes, on every replica, the controllers that work on the leader. All that
+// they do is write, so in shadow mode there are none.
+func backgroundControllers(host *controller.Host, options BackgroundOptions) (controllers []controller.Controller) {
+	if host.Shadow {
+		return nil
+	}
+	checker := rights.NewChecker(host.Client, rights.UsherLabel)
+	var reporter *reports.Controller
+	if options.Reports {
+		reporter = reports.New(host, checker, reports.Options{Interval: options.Interval, FailuresOnly: options.FailuresOnly})
+		controllers = append(controllers, reporter)
+	}
+	return append(controllers,
+		effects.New(host, checker, reporter, options.Interval),
+		cleanup.New(host, cleanup.Options{As: options.CleanupAs, DryRun: options.CleanupDryRun}))
+}

@@ -19,7 +19,7 @@ import (
 const checkPolicyJudge = "check-policy"
 
 // checkPolicy refuses a policy, exception or GlobalContextEntry that would not load.
-func (s *server) checkPolicy(_ context.Context, request *kube.Request, _ string) webhook.Verdict {
+func (s *server) checkPolicy(ctx context.Context, request *kube.Request, _ string) webhook.Verdict {
 	document := policies.SourceOf(request.Review.Get("object")) // with its nulls
 	compiled, err := compileAny(request.Kind.Kind, document)
 	if err != nil {
@@ -30,6 +30,9 @@ func (s *server) checkPolicy(_ context.Context, request *kube.Request, _ string)
 			}
 		}
 		return webhook.Verdict{Code: http.StatusBadRequest, Refusal: strings.Join(faultsOf(err), "\n")}
+	}
+	if err := s.vet(ctx, request, compiled); err != nil {
+		return webhook.Verdict{Code: http.StatusBadRequest, Refusal: err.Error()}
 	}
 	var verdict webhook.Verdict
 	if compiled.Policy != nil {
@@ -47,6 +50,19 @@ func (s *server) checkPolicy(_ context.Context, request *kube.Request, _ string)
 			fmt.Sprintf("this exception has no effect: %q is not among usher's exception namespaces", request.Namespace))
 	}
 	return verdict
+}
+
+// vet lets an edit pass that leaves the spec alone, whatever rights have been taken away since.
+func (s *server) vet(ctx context.Context, request *kube.Request, compiled policy.Compiled) error {
+	if compiled.Policy == nil || value.Equal(request.OldObject.Get("spec"), request.Object.Get("spec")) {
+		return nil
+	}
+	for _, vetter := range s.vetters {
+		if err := vetter.Vet(ctx, compiled.Policy); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func compileAny(kind string, document *value.Value) (policy.Compiled, error) {

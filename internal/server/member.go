@@ -235,5 +235,8 @@ func (m *member) startControllers() {
 		if listener, listens := one.(controller.Listener); listens {
 			m.listeners = append(m.listeners, listener)
 		}
+		if vetter, vets := one.(controller.Vetter); vets {
+			m.vetters = append(m.vetters, vetter)
+		}
 	}
 }

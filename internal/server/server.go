@@ -40,6 +40,7 @@ type server struct {
 	rejected  *prometheus.CounterVec
 	recorder  *events.Recorder
 	listeners []controller.Listener
+	vetters   []controller.Vetter
 
 	ready, draining, leading, inLine atomic.Bool
 }

@@ -12,6 +12,11 @@
 - --explain-impact={{ .Values.explain.impact }}
 - --enforce-scc={{ .Values.explain.enforceSCC }}
 - --platform={{ .Values.explain.platform }}
+- --reports={{ .Values.reports.enabled }}
+- --report-failures-only={{ .Values.reports.failuresOnly }}
+- --scan-interval={{ .Values.scanInterval }}
+- --cleanup-as=system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.name }}-cleanup
+- --cleanup-dry-run={{ .Values.cleanup.dryRun }}
 - --log-level={{ .Values.log.level }}
 - --log-format={{ .Values.log.format }}
 {{- if .Values.metrics.enabled }}

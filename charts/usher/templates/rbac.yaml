@@ -82,7 +82,7 @@ kind: ClusterRole
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels: {usher.dev/aggregate-to-usher: "true"}
-    {{- range list "admission" "background" "cleanup" "reports" }}
+    {{- range list "admission" "background" "reports" }}
     - matchLabels: {rbac.kyverno.io/aggregate-to-{{ . }}-controller: "true"}
     {{- end }}
 ---
