@@ -18,7 +18,7 @@ import (
 // Namespace is usher's own.
 const Namespace = "usher"
 
-const patience = 3 * time.Minute
+const patience = 10 * time.Minute
 
 // Release is an installed chart.
 type Release struct {

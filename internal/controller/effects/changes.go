@@ -77,7 +77,7 @@ func (l *leader) downstreamChanged(change *survey.Change) {
 		return
 	}
 	before, after := stampOf(at, change.Before), stampOf(at, change.After)
-	if labels, isLegacy := legacyOf(change.After); isLegacy && change.Initial {
+	if labels, isLegacy := legacyOf(change.After); isLegacy {
 		l.index.noteLegacy(labels)
 	}
 	if after != nil {

@@ -1,0 +1,57 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAKeyIsOwedUntilItIsDoneOrGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue, attempts, givenUp := NewQueue[string](), map[string]int{}, make(chan string, 2)
+		go queue.Run(t.Context(), 1, func(_ context.Context, key string) error {
+			if attempts[key]++; key == "hopeless" || attempts[key] < 3 {
+				return errors.New("not yet")
+			}
+			return nil
+		}, func(key string, _ error) { givenUp <- key })
+		queue.Add("flaky", 0)
+		asked := time.Now()
+		time.Sleep(time.Millisecond)
+		queue.Add("hopeless", 0)
+		if !queue.Owes(asked) {
+			t.Error("a key that is being tried again is not owed")
+		}
+		time.Sleep(time.Second)
+		if queue.Owes(asked) || !queue.Owes(time.Now()) {
+			t.Error("only the later key should be owed")
+		}
+		time.Sleep(time.Hour)
+		if queue.Len() != 0 || len(givenUp) != 1 || <-givenUp != "hopeless" {
+			t.Errorf("%d keys are left", queue.Len())
+		}
+	})
+}
+
+func TestAKeyThatIsAddedWhileInHandIsHandledAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue, runs := NewQueue[int](), make(chan int, 3)
+		go queue.Run(t.Context(), 2, func(_ context.Context, key int) error {
+			time.Sleep(time.Second)
+			runs <- key
+			return nil
+		}, nil)
+		queue.Add(1, 0)
+		time.Sleep(time.Second / 2)
+		queue.Add(1, 0)
+		queue.Add(1, 0)
+		if time.Sleep(time.Second); queue.Len() != 1 {
+			t.Error("the second request was forgotten when the first was done")
+		}
+		if time.Sleep(time.Minute); len(runs) != 2 || queue.Len() != 0 {
+			t.Errorf("%d runs, and %d keys left", len(runs), queue.Len())
+		}
+	})
+}

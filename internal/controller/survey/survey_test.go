@@ -1,0 +1,79 @@
+package survey
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lookup"
+	"github.com/usher/usher/internal/value"
+)
+
+func clientOf(t *testing.T, handler http.HandlerFunc) *cluster.Client {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	client, err := cluster.New(&rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+func TestOnlyTheAPIServersWordOnTheObjectProvesItGone(t *testing.T) {
+	for _, one := range []struct {
+		status int
+		body   string
+		gone   bool
+	}{
+		{404, `{"kind":"Status","reason":"NotFound","details":{"name":"a","kind":"pods"}}`, true},
+		{404, `{"kind":"Status","reason":"NotFound","details":{}}`, false},
+		{404, "404 page not found", false},
+		{403, `{"kind":"Status","reason":"Forbidden","details":{"name":"a"}}`, false},
+		{503, "", false},
+	} {
+		client := clientOf(t, func(reply http.ResponseWriter, _ *http.Request) {
+			reply.WriteHeader(one.status)
+			_, _ = io.WriteString(reply, one.body)
+		})
+		if stored, err := Read(t.Context(), client, lookup.Query{Resource: cluster.Pods, Namespace: "n", Name: "a"}); stored != nil || (err == nil) != one.gone {
+			t.Errorf("%d %s gives %s, %v", one.status, one.body, stored, err)
+		}
+	}
+}
+
+func TestADeletionNamesTheUIDAndTheVersion(t *testing.T) {
+	sent := make(chan []byte, 1)
+	client := clientOf(t, func(reply http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		sent <- body
+		_, _ = io.WriteString(reply, "{}")
+	})
+	judged, _ := value.ParseJSON(`{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"n","name":"a","uid":"u","resourceVersion":"7"}}`)
+	resource, _ := kube.ResourceOf(kube.KindOf(judged))
+	if err := Delete(t.Context(), client, resource, judged, ""); err != nil {
+		t.Fatal(err)
+	}
+	if body := string(<-sent); !strings.Contains(body, `"uid":"u"`) || !strings.Contains(body, `"resourceVersion":"7"`) {
+		t.Errorf("the request was %s", body)
+	}
+}
+
+func TestAWitnessTellsNoAnswerFromNotFound(t *testing.T) {
+	for status, failed := range map[int]bool{404: false, 403: true, 500: true} {
+		var witness Witness
+		sources := witness.Observe(lookup.Sources{Cluster: clientOf(t, func(reply http.ResponseWriter, _ *http.Request) { reply.WriteHeader(status) })})
+		if _, err := sources.Cluster.Get(t.Context(), lookup.Query{Resource: cluster.Pods, Namespace: "n", Name: "a"}); err == nil || (witness.Failure != nil) != failed {
+			t.Errorf("a get that gives %d has the failure %v", status, witness.Failure)
+		}
+		if _, err := sources.Cluster.List(t.Context(), lookup.Query{Resource: cluster.Pods}); err == nil || witness.Failure == nil {
+			t.Errorf("a list that gives %d has no failure", status)
+		}
+	}
+}
