@@ -131,10 +131,11 @@ func enforce(t *testing.T, policy string) {
 	t.Helper()
 	t.Cleanup(func() { must(plane.KubectlWith(policy, "delete", "--ignore-not-found"))(t) })
 	apply(t, policy)
-	const ready = `{{range .status.conditions}}{{.status}}{{eq .observedGeneration $.metadata.generation}}{{end}}{{.status.conditionStatus.ready}}`
+	const ready = `{{range $p := .items}}{{range or .status.conditions .status.conditionStatus.conditions}}` +
+		`{{.status}}:{{eq .observedGeneration $p.metadata.generation}} {{end}}{{end}}`
 	eventually(t, func() error {
 		output, err := plane.KubectlWith(policy, "get", "-o", "go-template="+ready)
-		if !strings.HasPrefix(output, "Truetrue") && output != "true" {
+		if output == "" || strings.ReplaceAll(output, "True:true ", "") != "" {
 			return errors.Join(fmt.Errorf("the policy is not ready: %s", output), err)
 		}
 		return nil
