@@ -43,11 +43,6 @@ func Apply(object *value.Value, operations []Operation) (*value.Value, error) {
 	return editor{}.apply(object, operations)
 }
 
-// ApplyWithin is Apply for a patch that a policy built, and so must pay for.
-func ApplyWithin(spending *budget.Budget, object *value.Value, operations []Operation) (*value.Value, error) {
-	return editor{budget: spending}.apply(object, operations)
-}
-
 // ApplyLeniently carries out a patch as Kyverno does: `add` makes missing parents, `remove` passes
 // over a missing path, a negative index counts from the end, and a missing field tests as null.
 func ApplyLeniently(object *value.Value, operations []Operation) (*value.Value, error) {

@@ -100,7 +100,7 @@ func TestCopiesCannotDoubleWithoutEnd(t *testing.T) {
 	for i := range operations {
 		operations[i] = patch.Operation{Op: "copy", From: "/a", Path: "/a/-"}
 	}
-	_, err := patch.ApplyWithin(budget.New(t.Context(), budget.Default()), parse(t, "", `{a: [1]}`), operations)
+	_, err := patch.ApplyAsAPIServer(budget.New(t.Context(), budget.Default()), parse(t, "", `{a: [1]}`), operations)
 	if !errors.Is(err, budget.ErrExceeded) {
 		t.Errorf("got %v", err)
 	}
