@@ -50,6 +50,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		{"{{ owner }}", "{{ element.name }}", ":19:", "only inside foreach"},
 		{"{{ owner }}", "{{ request.userInfo.username }}", ":19:", "set spec.background to false"},
 		{"request.object.metadata.name", "lenght(request)", ":14:", `"length"`},
+		{"request.object.metadata.name", `"{{ target.kind }}"`, ":14:", "only after a target"},
 		{"Enforce", "Enfroce", ":16:", `did you mean "Enforce"?`},
 		{"[Pod]", "[Pod]\n          operations: [create]", ":12:", `did you mean "CREATE"?`},
 		{"[Pod]", `["{{ owner }}"]`, ":8:", "variables are not allowed"},

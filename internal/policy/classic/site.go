@@ -149,7 +149,10 @@ func (s site) query() *variable.Query {
 		return nil
 	}
 	compiled, err := variable.CompileQuery(s.node.Text(), s.position())
-	s.record(err)
+	// A bare query may read the data that it is applied to, so only its {{ }} name variables for certain.
+	if s.record(err) && compiled.Static() == nil {
+		s.use(compiled.Expressions()...)
+	}
 	return compiled
 }
 

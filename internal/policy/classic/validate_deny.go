@@ -24,7 +24,7 @@ func (c *denyCheck) judge(s *scope, _ []*exception) result.Result {
 		answer.Message = result.Text("validation error: rule " + c.ruleName + " failed")
 	}
 	if s.run.Detail && c.conditions != nil {
-		for _, comparison := range c.conditions.Explain(&s.env) {
+		for _, comparison := range c.conditions.Holding(&s.env) {
 			answer.Violations = append(answer.Violations, s.violationsOf(comparison)...)
 		}
 	}

@@ -185,3 +185,15 @@ rules:
   context: [{name: x, variable: {jmesPath: "{{ request.object.spec.containers[].name }}", default: a}}]
   validate: {pattern: {kind: "{{ x }}*"}}
 want: [unresolved error, no-text error]
+---
+name: deny points at every condition of any that holds
+rules:
+- name: r
+  validate:
+    deny:
+      conditions:
+        any:
+        - {key: "{{ request.object.metadata.name }}", operator: Equals, value: till}
+        - {key: "{{ request.object.metadata.namespace }}", operator: Equals, value: shop}
+want: [r fail]
+violations: [metadata.name, metadata.namespace]
