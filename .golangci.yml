@@ -23,6 +23,12 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      # These record a fault, and return it only so that a hint can be added.
+      exclude-functions:
+        - (github.com/usher/usher/internal/policy/classic.site).fault
+        - (github.com/usher/usher/internal/policy/classic.variableUse).fault
+        - (*github.com/usher/usher/internal/diag.Error).WithHint
     gocognit:
       min-complexity: 30
     misspell:
