@@ -30,7 +30,7 @@ type Variable struct {
 }
 
 // APICall is a request to the API server, or to a service.
-type APICall struct {
+type APICall struct { //nolint:revive // named after the field apiCall
 	URLPath string `json:"urlPath,omitempty"`
 	// +kubebuilder:default=GET
 	// +kubebuilder:validation:Enum=GET;POST

@@ -38,6 +38,8 @@ func TestBaselineFailsOnlyNewFindings(t *testing.T) {
 func TestAKnownFailureDoesNotHideAnotherOfItsRule(t *testing.T) {
 	for name, policy := range map[string]string{
 		"pattern": configMapPolicy("validate: {pattern: {metadata: {labels: {a: ok, b: ok}}}}"),
+		"deny": configMapPolicy("validate: {deny: {conditions: {any: [{key: '{{ request.object.metadata.labels.a }}', operator: NotEquals, value: ok}," +
+			"{key: '{{ request.object.metadata.labels.b }}', operator: NotEquals, value: ok}]}}}"),
 		"message": configMapPolicy("validate: {message: '{{ request.object.metadata.labels.b }}', deny: {}}"),
 		"foreach": configMapPolicy("validate: {foreach: [{list: 'request.object.[metadata]', pattern: {labels: {a: ok}}}, {list: 'request.object.[metadata]', pattern: {labels: {b: ok}}}]}"),
 		"CEL":     configMapPolicy(`validate: {cel: {expressions: [{expression: "object.metadata.labels.a == 'ok'"}, {expression: "object.metadata.labels.b == 'ok'"}]}}`),

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"path/filepath"
+	"slices"
 	"bufio"
 	"cmp"
 	"context"
@@ -21,6 +23,7 @@ import (
 	"github.com/usher/usher/internal/report/baseline"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
+	"github.com/usher/usher/internal/diag"
 )
 
 // application is one run of apply.
@@ -53,6 +56,7 @@ type verdict struct {
 	objects    []outputObject
 	err        error
 	passedOver bool
+	warning    error
 }
 
 const outputBuffer = 256 << 10
@@ -134,6 +138,9 @@ func (a *application) judge(ctx context.Context, document *value.Value) verdict 
 	if baseline.Is(document) {
 		return verdict{passedOver: true}
 	}
+	if at := document.Position(); isOtherData(document) && a.foundInFolder(at.File()) {
+		return verdict{passedOver: true, warning: diag.Errorf(at, "passed over, as it is not a Kubernetes object")}
+	}
 	object, err := a.world.Prepare(document)
 	if err == nil && a.serverDefaults {
 		object, err = defaults.Apply(object)
@@ -142,6 +149,22 @@ func (a *application) judge(ctx context.Context, document *value.Value) verdict 
 		return verdict{err: err}
 	}
 	return a.conclude(a.world.Judge(ctx, a.engine, object, ""))
+}
+
+// isOtherData tells a document such as package.json, which no cluster would accept, from an object
+// with a mistake in it.
+func isOtherData(document *value.Value) bool {
+	return !slices.ContainsFunc(document.Keys(), func(key string) bool {
+		_, near := diag.Nearest(key, []string{"apiVersion", "kind"})
+		return near
+	})
+}
+
+func (a *application) foundInFolder(file string) bool {
+	return slices.ContainsFunc(a.resources, func(folder string) bool {
+		inside, err := filepath.Rel(folder, file)
+		return err == nil && inside != "." && filepath.IsLocal(inside) && filepath.Ext(file) != ""
+	})
 }
 
 func (a *application) conclude(judged *result.Judgement) verdict {
@@ -170,6 +193,7 @@ func (a *application) conclude(judged *result.Judgement) verdict {
 func (a *application) emit(concluded verdict) error {
 	if concluded.passedOver {
 		a.summary.PassedOver++
+		printFaults(a.progress.Above(a.command.ErrOrStderr()), "warning", concluded.warning)
 		return nil
 	}
 	if _, isText := a.writer.(report.Text); isText {

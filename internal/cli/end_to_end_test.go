@@ -79,6 +79,16 @@ func TestApplyExitCodes(t *testing.T) {
 	usher("", "apply check.yaml -r maps.yaml --format jsno").expect(t, 2, "json")
 }
 
+func TestOtherDataInAFolderIsPassedOverAloud(t *testing.T) {
+	files := ownerFiles()
+	files["app/map.yaml"], files["app/package.json"] = configMapNamed("good", "owner: till"), `{"name": "till", "version": "1.0.0"}`
+	files["typo/map.yaml"] = "apiversion: v1\nKind: ConfigMap\n"
+	usher := inFolderOf(t, files)
+	usher("", "apply check.yaml -r app").expect(t, 0, "package.json:1: passed over", "passed over 1", "pass: 1")
+	usher("", "apply check.yaml -r app/package.json").expect(t, 2, "it has no kind")
+	usher("", "apply check.yaml -r typo").expect(t, 2, "it has no kind")
+}
+
 func TestReportIsOneDocumentThatEndsWithItsSummary(t *testing.T) {
 	usher := inFolderOf(t, ownerFiles())
 	for _, flags := range []string{"-p", "-p --output-format json", "--format json"} {

@@ -49,7 +49,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		{"{{ owner }}", "{{ ownr }}", ":19:", `did you mean "owner"?`},
 		{"{{ owner }}", "{{ element.name }}", ":19:", "only inside foreach"},
 		{"{{ owner }}", "{{ request.userInfo.username }}", ":19:", "set spec.background to false"},
-		{"request.object.metadata.name", "lenght(request)", ":14:", `"length"`},
+		{"request.object.metadata.name", "lengtj(request)", ":14:", `"length"`},
 		{"request.object.metadata.name", `"{{ target.kind }}"`, ":14:", "only after a target"},
 		{"Enforce", "Enfroce", ":16:", `did you mean "Enforce"?`},
 		{"[Pod]", "[Pod]\n          operations: [create]", ":12:", `did you mean "CREATE"?`},
