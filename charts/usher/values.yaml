@@ -12,6 +12,14 @@ image:
 
 replicas: 2
 
+builtin:
+  # Built-in sets or policies to put in force, such as baseline, restricted or best-practices.
+  policies: []
+  # Audit reports their violations, and Enforce refuses them.
+  action: Audit
+  # Namespaces that they leave out, as globs.
+  excludeNamespaces: []
+
 # Admit a request that usher cannot be asked about, or on which a rule errs, whatever the policy says.
 failOpen: false
 

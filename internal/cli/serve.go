@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"github.com/usher/usher/internal/builtin"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/policy"
@@ -23,6 +24,7 @@ import (
 
 type serveFlags struct {
 	server.Options
+	builtin             builtinFlags
 	cluster             clusterFlags
 	registry            registryFlags
 	paths               []string
@@ -48,6 +50,7 @@ touches no cluster.`,
 	set := command.Flags()
 	set.SortFlags = false
 	set.StringArrayVar(&flags.paths, "policies", nil, "a file or folder of policies and exceptions, by `path`")
+	flags.builtin.add(command)
 	flags.cluster.add(command)
 	flags.addListening(set)
 	flags.addExclusions(set)
@@ -127,6 +130,9 @@ func (f *serveFlags) run(command *cobra.Command) (err error) {
 			return err
 		}
 	}
+	if f.Policies, err = f.builtin.joined(f.Policies); err != nil {
+		return err
+	}
 	if len(f.paths) == 0 || f.cluster.given() {
 		if f.Client, err = f.cluster.connect(); err != nil {
 			return err
@@ -148,7 +154,7 @@ func (f *serveFlags) logger(out io.Writer) *slog.Logger {
 }
 
 func loadServedPolicies(paths []string, stdin io.Reader, log *slog.Logger) (*policy.Set, error) {
-	loader := manifest.Loader{Stdin: stdin}
+	loader := manifest.Loader{Stdin: stdin, Providers: []manifest.Provider{builtin.Provider{}}}
 	documents, err := loader.Load(paths...)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@
 - --scan-interval={{ .Values.scanInterval }}
 - --cleanup-as=system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.name }}-cleanup
 - --cleanup-dry-run={{ .Values.cleanup.dryRun }}
+- --builtin-action={{ .Values.builtin.action }}
 - --log-level={{ .Values.log.level }}
 - --log-format={{ .Values.log.format }}
 {{- if .Values.metrics.enabled }}
@@ -31,6 +32,8 @@
 {{- end }}
 - {{ print "--resource-filter=" (join "" .Values.resourceFilters) | quote }}
 {{- $lists := dict
+  "builtin" .Values.builtin.policies
+  "builtin-exclude-namespace" .Values.builtin.excludeNamespaces
   "exempt-namespace" (append .Values.exemptNamespaces .Release.Namespace)
   "exclude-group" .Values.excludeGroups
   "exclude-user" .Values.excludeUsernames
