@@ -145,6 +145,20 @@ func TestInACluster(t *testing.T) {
 		})
 	}
 	t.Run("signed manifest", func(t *testing.T) { signedManifest(t, r, c, key) })
+	t.Run("background scan", func(t *testing.T) {
+		signed := r.Push(t, "app:running", nil)
+		r.sign(t, tags, signed, "--key", "ours.key")
+		for name, image := range map[string]registry.Pushed{"good": front.Of(signed), "bad": unsigned} {
+			c.apply(t, strings.Replace(withPullSecret(pod(image.ByDigest())), "NAME", name, 1))
+		}
+		c.apply(t, classic(byKey(key)))
+		c.apply(t, imagePolicy(celKey(key), isSigned))
+		for _, wanted := range []string{"good:pass pass pass;", "bad:fail fail fail;"} {
+			c.eventually(t, wanted, func() (string, error) {
+				return c.Kubectl("get", "policyreports", "-o", "jsonpath={range .items[*]}{.scope.name}:{.results[*].result};{end}")
+			})
+		}
+	})
 	if strings.Contains(c.usher.Log(), r.Password) {
 		t.Error("the registry's password is in usher's log")
 	}
