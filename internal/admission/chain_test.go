@@ -172,10 +172,14 @@ func TestPolicies(t *testing.T) {
 			name: "but a template has none", platform: newest, state: nonRoot, workload: at.Deployment("", ""),
 			refusal: "admission webhook \"validate.kyverno.svc-fail\" denied the request: \n\nresource Deployment/shop/till was blocked",
 		},
-		{name: "a policy sees the API server's defaults", platform: "kubernetes-1.34", workload: at.Deployment("", ""),
-			state: clusterPolicy("validate: {failureAction: Enforce, pattern: {spec: {containers: [{imagePullPolicy: Always}]}}}")},
-		{name: "and no controller that cannot be read", platform: "kubernetes-1.34", state: nonRoot, refusal: "cannot be handled as a Deployment: spec.replicas",
-			workload: strings.Replace(at.Deployment("", ""), "selector:", "replicas: two, selector:", 1)},
+		{
+			name: "a policy sees the API server's defaults", platform: "kubernetes-1.34", workload: at.Deployment("", ""),
+			state: clusterPolicy("validate: {failureAction: Enforce, pattern: {spec: {containers: [{imagePullPolicy: Always}]}}}"),
+		},
+		{
+			name: "and no controller that cannot be read", platform: "kubernetes-1.34", state: nonRoot, refusal: "cannot be handled as a Deployment: spec.replicas",
+			workload: strings.Replace(at.Deployment("", ""), "selector:", "replicas: two, selector:", 1),
+		},
 		{name: "an audit refuses nothing", platform: "kubernetes-1.34", state: strings.Replace(nonRoot, "Enforce", "Audit", 1), workload: at.Pod("", "")},
 		{
 			name: "the API server's own policies", platform: "kubernetes-1.34", workload: at.Pod("hostPID: true", ""),

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"path/filepath"
-	"slices"
 	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/engine"
 	"github.com/usher/usher/internal/kube/defaults"
 	"github.com/usher/usher/internal/manifest"
@@ -23,7 +24,6 @@ import (
 	"github.com/usher/usher/internal/report/baseline"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
-	"github.com/usher/usher/internal/diag"
 )
 
 // application is one run of apply.

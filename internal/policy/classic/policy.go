@@ -3,8 +3,8 @@
 package classic
 
 import (
-	"slices"
 	"cmp"
+	"slices"
 
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/policy/rule"

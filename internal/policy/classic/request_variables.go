@@ -118,8 +118,13 @@ func describeImages(object *value.Value) (*value.Value, error) {
 func describeImage(image imageref.Ref, at diag.Position) *value.Value {
 	var fields []value.Field
 	for _, part := range [...][2]string{
-		{"registry", image.Registry}, {"name", image.Name}, {"path", image.Path}, {"tag", image.Tag}, {"digest", image.Digest},
-		{"reference", image.Reference}, {"referenceWithTag", image.ReferenceWithTag},
+		{"registry", image.Registry},
+		{"name", image.Name},
+		{"path", image.Path},
+		{"tag", image.Tag},
+		{"digest", image.Digest},
+		{"reference", image.Reference},
+		{"referenceWithTag", image.ReferenceWithTag},
 	} {
 		if part[1] != "" {
 			fields = append(fields, value.Field{Key: part[0], Value: value.String(part[1]).Placed(at)})

@@ -5,6 +5,7 @@ package cli_test
 import (
 	"strings"
 	"testing"
+
 	"github.com/usher/usher/test/controlplane"
 )
 
