@@ -72,7 +72,7 @@ spec: {exceptions: [{policyName: other, ruleNames: [r]}], match: {any: [{resourc
 	usher := &installation{plane: cluster}
 	defer usher.stop()
 	theirs := func() string {
-		return get("crd/clusterpolicies.kyverno.io", "clusterpolicy/team", "-o", "jsonpath={..resourceVersion}")
+		return get("crd/clusterpolicies.kyverno.io", "clusterpolicy/team", "-o", "jsonpath={.items[*].metadata.resourceVersion}")
 	}
 	before := theirs()
 	usher.upgrade(t, chart, "shadow=true")
