@@ -31,7 +31,11 @@ func (r *run) setting(name string) string { return filepath.Join(filepath.Dir(r.
 
 // work runs tests one after another, since they use cluster-wide names.
 func (r *run) work(ctx context.Context, tests <-chan string) error {
-	plane, err := controlplane.Start(controlplane.Options{ControllerManager: true})
+	plane, err := controlplane.Start(controlplane.Options{
+		ControllerManager: true,
+		// Both cost processor time that several planes on one machine need, and no test looks at either.
+		APIServerFlags: []string{"--enable-priority-and-fairness=false", "--feature-gates=SizeBasedListCostEstimate=false"},
+	})
 	if err != nil {
 		return err
 	}

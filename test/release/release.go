@@ -82,7 +82,7 @@ func (r *Replica) AwaitLead() error {
 		select {
 		case <-r.Done():
 			return fmt.Errorf("usher ended:\n%s", r.Log())
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(250 * time.Millisecond):
 		}
 	}
 	return fmt.Errorf("usher does not lead:\n%s", r.Log())

@@ -85,7 +85,7 @@ func Install(ctx context.Context, client *cluster.Client, log *slog.Logger, all 
 		}
 		applied = append(applied, definition)
 	}
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {
 		catalog, err := client.Catalog(ctx, 0)
 		return err == nil && !slices.ContainsFunc(applied, func(definition Definition) bool {
 			_, unserved := catalog.Resolve(definition.GroupVersionKind)
