@@ -88,17 +88,12 @@ func (c *Controller) expire(term context.Context) {
 }
 
 func (e *expirer) watch(ctx context.Context) error {
-	var watched []kube.Resource
-	for _, resource := range Deletable(e.host.Catalog()) {
-		scope := survey.Scope{Resource: resource}
-		allowed, err := e.rights.Allows(ctx, scope.Query(), "delete", "list", "watch")
-		if err != nil {
-			return fmt.Errorf("cannot tell where the TTL label works: %w", err)
-		}
-		if allowed {
-			watched = append(watched, resource)
-			e.labelled.Add(ctx, scope)
-		}
+	watched, err := e.rights.Among(ctx, Deletable(e.host.Catalog()), "delete", "list", "watch")
+	if err != nil {
+		return err
+	}
+	for _, resource := range watched {
+		e.labelled.Add(ctx, survey.Scope{Resource: resource})
 	}
 	e.labelled.Retain(func(scope survey.Scope) bool { return slices.Contains(watched, scope.Resource) })
 	return nil

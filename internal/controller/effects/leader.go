@@ -117,15 +117,12 @@ func (l *leader) watchDownstreams(ctx context.Context, catalog *cluster.Catalog)
 	}
 	resources := survey.Resources(catalog, func(served *cluster.Served) bool { return served.Can("create") })
 	l.downstreams.Retain(func(scope survey.Scope) bool { return slices.Contains(resources, scope.Resource) })
-	for _, resource := range resources {
-		scope := survey.Scope{Resource: resource}
-		allowed, err := l.rights.Allows(ctx, scope.Query(), "create", "list", "watch")
-		if err != nil {
-			return err
-		}
-		if allowed {
-			l.downstreams.Add(ctx, scope)
-		}
+	allowed, err := l.rights.Among(ctx, resources, "create", "list", "watch")
+	if err != nil {
+		return err
+	}
+	for _, resource := range allowed {
+		l.downstreams.Add(ctx, survey.Scope{Resource: resource})
 	}
 	l.catalog = catalog
 	return nil

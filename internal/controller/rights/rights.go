@@ -8,10 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/lru"
 
 	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/lookup"
 )
 
@@ -23,6 +25,7 @@ const (
 
 const (
 	mostAnswers = 4096
+	mostAtOnce  = 8
 	// A refusal is forgotten soon, since the operator may be granting the right just now.
 	rememberGrant, rememberRefusal = 5 * time.Minute, 2 * time.Second
 )
@@ -60,6 +63,28 @@ func (c *Checker) Allows(ctx context.Context, target lookup.Query, verbs ...stri
 		}
 	}
 	return true, nil
+}
+
+// Among picks the resources on which every verb may be used in all namespaces.
+func (c *Checker) Among(ctx context.Context, resources []kube.Resource, verbs ...string) (picked []kube.Resource, _ error) {
+	allowed := make([]bool, len(resources))
+	asking, ctx := errgroup.WithContext(ctx)
+	asking.SetLimit(mostAtOnce)
+	for i, resource := range resources {
+		asking.Go(func() (err error) {
+			allowed[i], err = c.Allows(ctx, lookup.Query{Resource: resource.GroupVersionResource()}, verbs...)
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, fmt.Errorf("cannot check usher's rights: %w", err)
+	}
+	for i, resource := range resources {
+		if allowed[i] {
+			picked = append(picked, resource)
+		}
+	}
+	return picked, nil
 }
 
 // Require names the verbs that may not be used on a collection, and says how to grant them.

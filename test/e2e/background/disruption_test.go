@@ -67,6 +67,16 @@ func (f *fleet) look(t *testing.T) error {
 	return nil
 }
 
+// await returns as soon as so many objects exist, which is in the middle of usher's work.
+func (f *fleet) await(t *testing.T, count int) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); f.look(t) != nil && len(f.seen) < count; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("only %d objects exist", len(f.seen))
+		}
+	}
+}
+
 func (f *fleet) converges(t *testing.T, after string) {
 	t.Helper()
 	started := time.Now()
@@ -88,9 +98,9 @@ func TestGenerationConvergesAfterEachDisruption(t *testing.T) {
 			f.grow(t, *namespaceCount/kills/2)
 		})
 		f.grow(t, *namespaceCount/kills/2)
-		time.Sleep(time.Duration(random.Int64N(int64(*namespaceCount) * int64(time.Millisecond))))
+		f.await(t, len(f.seen)+1+random.IntN((3*f.count-len(f.seen))/2+1))
 	}
-	restart(t, func() {})
+	restart(t, func() { t.Log("at the kill:", f.look(t)) })
 	f.converges(t, "kill -9")
 
 	follower := must(installed.Start(""))(t)

@@ -52,7 +52,7 @@ func TestScansWriteOnlyWhatHasChanged(t *testing.T) {
 	apply(t, namespace("rescan", ""), object("ConfigMap", "rescan/app-bad", "", ""), object("ConfigMap", "rescan/app-good", "team: a", ""))
 	enforce(t, auditing("rescan", "scanned", true))
 	reported(t, "rescan", "app-bad scanned=fail", "app-good scanned=pass")
-	const versions = "get polr -n rescan -o jsonpath={..resourceVersion}"
+	const versions = "get polr -n rescan -o jsonpath={.items[*].metadata.resourceVersion}"
 	before := kubectl(t, versions)
 	restart(t, func() {}, "--scan-interval=1s")
 	eventually(t, func() error {
