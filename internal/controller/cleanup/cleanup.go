@@ -86,7 +86,9 @@ func (c *Controller) MissingRights(ctx context.Context, policy *rule.Policy) err
 	return errors.Join(faults...)
 }
 
-func (c *Controller) isDryRun(policy *rule.Policy) bool { return c.dryRun || asksForDryRun(policy.Document) }
+func (c *Controller) isDryRun(policy *rule.Policy) bool {
+	return c.dryRun || asksForDryRun(policy.Document)
+}
 
 func asksForDryRun(document *value.Value) bool {
 	given := document.At("metadata", "annotations", DryRunAnnotation)

@@ -67,8 +67,10 @@ func (p *Preview) Run(ctx context.Context) (doomed []Doomed, err error) {
 func (p *Preview) installed(ctx context.Context, catalog *cluster.Catalog) (*policy.Set, error) {
 	var documents []*value.Value
 	for _, kind := range []schema.GroupVersionKind{
-		{Group: api.Group, Kind: "ClusterCleanupPolicy"}, {Group: api.Group, Kind: "CleanupPolicy"},
-		{Group: celpolicy.Group, Kind: celpolicy.DeletingKind}, {Group: celpolicy.Group, Kind: "Namespaced" + celpolicy.DeletingKind},
+		{Group: api.Group, Kind: "ClusterCleanupPolicy"},
+		{Group: api.Group, Kind: "CleanupPolicy"},
+		{Group: celpolicy.Group, Kind: celpolicy.DeletingKind},
+		{Group: celpolicy.Group, Kind: "Namespaced" + celpolicy.DeletingKind},
 		{Group: celpolicy.Group, Kind: celpolicy.ExceptionKind},
 	} {
 		resource, err := catalog.Resolve(kind)

@@ -1,8 +1,8 @@
 package cleanup
 
 import (
-	"context"
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"

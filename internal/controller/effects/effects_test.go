@@ -57,8 +57,8 @@ func TestAStampCountsOnlyWhereItWasMade(t *testing.T) {
 
 func TestFate(t *testing.T) {
 	for _, one := range []struct {
-		generate                 string
-		stamp                    stamp
+		generate                string
+		stamp                   stamp
 		withTrigger, withPolicy bool
 	}{
 		{"synchronize: true", stamp{Operation: kube.Create}, true, true},

@@ -118,7 +118,9 @@ type readers struct {
 	byRead map[reading]map[job]bool
 }
 
-func newReaders() *readers { return &readers{byJob: map[job][]reading{}, byRead: map[reading]map[job]bool{}} }
+func newReaders() *readers {
+	return &readers{byJob: map[job][]reading{}, byRead: map[reading]map[job]bool{}}
+}
 
 func (r *readers) set(key job, reads []lookup.Query) {
 	r.mu.Lock()

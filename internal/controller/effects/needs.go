@@ -95,7 +95,9 @@ func (c *Controller) awaitWatches(ctx context.Context, wanted *effect) {
 	}
 }
 
-func refusalKey(policy *rule.Policy) string { return fmt.Sprint(policy.UID, survey.Generation(policy.Document)) }
+func refusalKey(policy *rule.Policy) string {
+	return fmt.Sprint(policy.UID, survey.Generation(policy.Document))
+}
 
 // noteRefusal remembers a forbidden request for the policy's status. Only then is it known what a
 // CEL expression or a variable names.

@@ -52,7 +52,9 @@ func (o *ownWrites) made(at place, object *value.Value) bool {
 	return found
 }
 
-func (o *ownWrites) settle(stored *value.Value) { o.settled.Add(survey.Hash(survey.Substance(stored)), true) }
+func (o *ownWrites) settle(stored *value.Value) {
+	o.settled.Add(survey.Hash(survey.Substance(stored)), true)
+}
 
 func (o *ownWrites) isSettled(stored *value.Value) bool {
 	_, found := o.settled.Get(survey.Hash(survey.Substance(stored)))

@@ -94,7 +94,9 @@ func (e *effect) triggers(catalog *cluster.Catalog) []kube.Resource {
 	if e.needsSender && !e.info.Synchronize {
 		return nil
 	}
-	return survey.Resources(catalog, func(served *cluster.Served) bool { return e.covers(served.Resource, kube.Create, kube.Update, kube.Delete) })
+	return survey.Resources(catalog, func(served *cluster.Served) bool {
+		return e.covers(served.Resource, kube.Create, kube.Update, kube.Delete)
+	})
 }
 
 // watchable is the widest scope that may be watched, so that policies share a watch where they can.

@@ -131,4 +131,3 @@ func withoutSecret(err error, object *value.Value) error {
 	}
 	return err
 }
-

@@ -44,7 +44,7 @@ func (s state) statusOf(entry *policies.Entry, stored *value.Value) *value.Value
 		if strings.Contains(kind, "Cleanup") {
 			return status
 		}
-		return status.With("autogen", autogen).With("rulecount", ruleCount(stored.At("spec", "rules")))
+		return status.With("autogen", asKyvernoWrites(autogen)).With("rulecount", ruleCount(stored.At("spec", "rules")))
 	}
 	twin, _ := celpolicy.ClusterWideKind(kind)
 	old := status.At("conditionStatus", "conditions")
@@ -59,6 +59,16 @@ func (s state) statusOf(entry *policies.Entry, stored *value.Value) *value.Value
 		return status
 	}
 	return status.With("autogen", autogen)
+}
+
+// asKyvernoWrites adds to each derived rule the fields that Kyverno's status always has.
+func asKyvernoWrites(autogen *value.Value) *value.Value {
+	return autogen.Rebuilt(func(_ string, rules *value.Value) *value.Value {
+		return rules.Rebuilt(func(_ string, derived *value.Value) *value.Value {
+			return derived.WithAt([]string{"match", "resources"}, cmp.Or(derived.At("match", "resources"), value.Map())).
+				With("skipBackgroundRequests", cmp.Or(derived.Get("skipBackgroundRequests"), value.Bool(true)))
+		})
+	})
 }
 
 func ruleCount(rules *value.Value) *value.Value {

@@ -91,7 +91,9 @@ func Version(object *value.Value) string { return object.At("metadata", "resourc
 func Generation(object *value.Value) int64 { return object.At("metadata", "generation").Int() }
 
 // Terminating reports whether an object's deletion has begun.
-func Terminating(object *value.Value) bool { return !object.At("metadata", "deletionTimestamp").IsNull() }
+func Terminating(object *value.Value) bool {
+	return !object.At("metadata", "deletionTimestamp").IsNull()
+}
 
 // Created is when an object was created, to the second, or the zero time.
 func Created(object *value.Value) time.Time {
