@@ -176,6 +176,12 @@ func (g *generated) place(s *scope, to api.ObjectReference, content, source *val
 	if to.Namespace != "" {
 		metadata = metadata.With("namespace", value.String(to.Namespace))
 	}
+	metadata = metadata.Rebuilt(func(key string, field *value.Value) *value.Value {
+		if key != "labels" && key != "annotations" {
+			return field
+		}
+		return field.Rebuilt(asText)
+	})
 	fields := []value.Field{
 		{Key: "apiVersion", Value: value.String(to.APIVersion)}, {Key: "kind", Value: value.String(to.Kind)}, {Key: "metadata", Value: metadata},
 	}
@@ -185,4 +191,12 @@ func (g *generated) place(s *scope, to api.ObjectReference, content, source *val
 		g.objects = append(g.objects, object)
 	}
 	return err
+}
+
+// asText makes a label's value of a number or a boolean, which is what "{{ elementIndex }}" gives.
+func asText(_ string, scalar *value.Value) *value.Value {
+	if scalar.IsNumber() || scalar.Kind() == value.KindBool {
+		return value.String(scalar.String())
+	}
+	return scalar
 }

@@ -13,7 +13,7 @@ func TestGeneratedDataFollowsItsPolicyAndTrigger(t *testing.T) {
 	t.Parallel()
 	begin(t)
 	policy := func(content string) string {
-		return generating("data", "Namespace", "", "synchronize: true, name: made, data: {data: {k: "+content+"}}")
+		return generating("data", "Namespace", "", "synchronize: true, name: made, data: {metadata: {labels: {size: '{{ length(request.object.metadata.name) }}'}}, data: {k: "+content+"}}")
 	}
 	apply(t, namespace("data-old", "data: x"))
 	enforce(t, policy("one"))
