@@ -106,7 +106,7 @@ func (s *Settings) exemptions(hook *Hook) []admissionv1.MatchCondition {
 // ownRoles are the chart's cluster roles and bindings. A prefix would let anybody name one past the policies.
 func (s *Settings) ownRoles() []string {
 	names := []string{s.Name}
-	for _, suffix := range []string{"core", "background", "extra", "view", "policy-admin", "policy-viewer"} {
+	for _, suffix := range []string{"core", "background", "cleanup", "cleanup-extra", "extra", "view", "policy-admin", "policy-viewer"} {
 		names = append(names, s.Name+":"+suffix)
 	}
 	return names
