@@ -49,7 +49,7 @@ func (s state) statusOf(entry *policies.Entry, stored *value.Value) *value.Value
 	twin, _ := celpolicy.ClusterWideKind(kind)
 	old := status.At("conditionStatus", "conditions")
 	var conditions []*value.Value
-	if twin != celpolicy.DeletingKind {
+	if twin != celpolicy.DeletingKind && (entry.Policy == nil || entry.Policy.Admission) {
 		conditions = append(conditions, Condition(stored, old, celpolicy.WebhookConfigured, "Webhook configured.", cmp.Or(s.compile, s.webhook)))
 	}
 	conditions = append(conditions, Condition(stored, old, celpolicy.RBACPermissionsGranted, "Policy is ready for reporting.", cmp.Or(s.compile, s.rights)))
