@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,16 +42,21 @@ func IsAbout(policy *rule.Policy, rules []rule.Rule, resource kube.Resource, ope
 	})
 }
 
-// Request is an operation on a stored object, sent by nobody. Its namespace is read once, when asked for.
+// Request is an operation on a stored object, sent by nobody. Each namespace is read once, when
+// asked for: its own, or a target's. It is for one goroutine.
 func Request(ctx context.Context, objects lookup.Cluster, resource kube.Resource, operation kube.Operation, object *value.Value) *kube.Request {
 	ref := kube.RefOf(object)
-	namespace := sync.OnceValues(func() (*value.Value, error) {
-		return objects.Get(ctx, lookup.Query{Resource: cluster.Namespaces, Name: ref.Namespace})
-	})
+	known := map[string]*value.Value{}
+	namespace := func(name string) (_ *value.Value, err error) {
+		if known[name] == nil {
+			known[name], err = objects.Get(ctx, lookup.Query{Resource: cluster.Namespaces, Name: name})
+		}
+		return known[name], err
+	}
 	request := kube.Request{
 		Route:     kube.Route{Kind: resource.GroupVersionKind, Resource: resource.GroupVersionResource()},
 		Namespace: ref.Namespace, Name: ref.Name, Object: object.WithoutNulls(),
-		Namespaces: func(string) (*value.Value, error) { return namespace() },
+		Namespaces: namespace,
 	}
 	return request.As(operation)
 }

@@ -77,3 +77,16 @@ func TestAWitnessTellsNoAnswerFromNotFound(t *testing.T) {
 		}
 	}
 }
+
+func TestARequestFindsAnyNamespace(t *testing.T) {
+	client := clientOf(t, func(reply http.ResponseWriter, request *http.Request) {
+		_, _ = reply.Write(value.String(request.URL.Path).AppendJSON(nil))
+	})
+	object, _ := value.ParseJSON(`{"metadata":{"namespace":"own","name":"a"}}`)
+	request := Request(t.Context(), client, kube.Resource{}, kube.Create, object)
+	for _, name := range []string{"own", "target", "own"} {
+		if found, err := request.Namespaces(name); err != nil || found.Text() != "/api/v1/namespaces/"+name {
+			t.Errorf("%s gives %s, %v", name, found, err)
+		}
+	}
+}
