@@ -32,8 +32,8 @@ func (p *PolicyReport) Prepare(judged *result.Judgement) func(*bufio.Writer) {
 	if !reused {
 		buffer = new([]byte)
 	}
-	chunk, resources := (*buffer)[:0], referenceTo(judged)
-	var entry Entry
+	chunk, resources := (*buffer)[:0], result.References(judged)
+	var entry result.Entry
 	for i := range judged.Results {
 		entry.Fill(&judged.Results[i])
 		chunk = entry.AppendJSON(append(chunk, ','), p.Time.Unix(), resources)
@@ -77,26 +77,6 @@ func (p *PolicyReport) Finish(out *bufio.Writer, summary *Summary) (err error) {
 		_, err = out.WriteString(rest + "\n")
 	}
 	return err
-}
-
-func referenceTo(judged *result.Judgement) []byte {
-	metadata := judged.Object.Get("metadata")
-	out := append(make([]byte, 0, 192), '[')
-	for _, field := range [...][2]string{
-		{`,"kind":`, judged.Kind},
-		{`,"namespace":`, judged.Namespace},
-		{`,"name":`, judged.Name},
-		{`,"uid":`, metadata.Get("uid").Text()},
-		{`,"apiVersion":`, judged.APIVersion},
-		{`,"resourceVersion":`, metadata.Get("resourceVersion").Text()},
-	} {
-		out = appendUnlessEmpty(out, field[0], field[1])
-	}
-	if len(out) == 1 {
-		return []byte("[{}]")
-	}
-	out[1] = '{'
-	return append(out, "}]"...)
 }
 
 // asYAML converts JSON that this package wrote, which therefore parses.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -67,9 +68,9 @@ func (r *Release) Start(address string, flags ...string) (*Replica, error) {
 		address = "127.0.0.1:" + ports[0]
 	}
 	replica := &Replica{Address: address, metrics: "127.0.0.1:" + ports[1]}
-	args := append(r.args[:len(r.args):len(r.args)], "--listen", address, "--metrics-listen", replica.metrics, "--webhook-url", "https://"+address)
+	args := slices.Concat(r.args, []string{"--listen", address, "--metrics-listen", replica.metrics, "--webhook-url", "https://" + address}, flags)
 	r.started++
-	replica.Process, err = controlplane.Run(r.plane.Dir, fmt.Sprint("usher-", r.started), r.binary, append(args, flags...)...)
+	replica.Process, err = controlplane.Run(r.plane.Dir, fmt.Sprint("usher-", r.started), r.binary, args...)
 	return replica, err
 }
 

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// DryRunAnnotation, with any value but "false", makes a policy tell what it would delete.
+	// DryRunAnnotation makes a policy tell what it would delete, with any value but "false".
 	DryRunAnnotation = "usher.dev/dry-run"
 	component        = "kyverno-cleanup"
 	// confirmEvery is how long a sweep goes on deleting before it checks its policy again.
@@ -153,7 +153,7 @@ func (c *Controller) schedule(ctx context.Context, entry *policies.Entry) {
 		case <-time.After(time.Until(next)):
 		}
 		if err := errors.Join(c.sweep(ctx, entry), c.noteRun(ctx, entry)); err != nil && ctx.Err() == nil {
-			c.host.Log.Error("a cleanup is not complete", "policy", entry.Policy.Ref.String(), "error", err)
+			c.host.Log.Error("a cleanup is not complete", "policy", entry.Policy.String(), "error", err)
 			c.tell(entry.Policy, events.Event{Reason: "PolicyError", Action: "None", Message: "the cleanup is not complete: " + err.Error(), Warning: true})
 		}
 	}
@@ -199,7 +199,7 @@ func (c *Controller) delete(ctx context.Context, policy *rule.Policy, resource k
 
 func (c *Controller) announce(policy *rule.Policy, object *value.Value, deed, action string) {
 	ref := kube.RefOf(object)
-	c.host.Log.Info(deed, "object", ref.String(), "uid", survey.UID(object), "policy", policy.Ref.String())
+	c.host.Log.Info(deed, "object", ref.String(), "uid", survey.UID(object), "policy", policy.String())
 	c.tell(policy, events.Event{Related: events.ObjectOf(object), Reason: "PolicyApplied", Action: action, Message: deed + " " + ref.String()})
 }
 

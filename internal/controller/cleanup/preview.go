@@ -57,7 +57,7 @@ func (p *Preview) Run(ctx context.Context) (doomed []Doomed, err error) {
 	sweep := Sweep{Client: p.Client, Sources: p.Sources, Catalog: catalog, Engine: engine.New(set.Policies, set.Exceptions), Excludes: p.Excludes}
 	for _, sweep.Policy = range set.Policies {
 		faults = append(faults, sweep.Run(ctx, func(_ kube.Resource, object *value.Value) error {
-			doomed = append(doomed, Doomed{kube.RefOf(object), survey.UID(object), sweep.Policy.Ref.String()})
+			doomed = append(doomed, Doomed{kube.RefOf(object), survey.UID(object), sweep.Policy.String()})
 			return nil
 		}))
 	}

@@ -38,10 +38,10 @@ func TestAKeyIsOwedUntilItIsDoneOrGivenUp(t *testing.T) {
 func TestAKeyThatIsAddedWhileInHandIsHandledAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		queue, runs := NewQueue[int](), make(chan int, 3)
-		go queue.Run(t.Context(), 2, func(_ context.Context, key int) error {
+		go queue.Run(t.Context(), 2, func(ctx context.Context, key int) error {
 			time.Sleep(time.Second)
 			runs <- key
-			return nil
+			return ctx.Err()
 		}, nil)
 		queue.Add(1, 0)
 		time.Sleep(time.Second / 2)

@@ -9,7 +9,6 @@ import (
 	"github.com/usher/usher/internal/controller/policies"
 	"github.com/usher/usher/internal/controller/survey"
 	"github.com/usher/usher/internal/policy/rule"
-	"github.com/usher/usher/internal/report"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
 )
@@ -75,7 +74,7 @@ type revision struct {
 }
 
 func entryOf(found *result.Result) *value.Value {
-	var entry report.Entry
+	var entry result.Entry
 	entry.Fill(found)
 	entry.Message = strings.ToValidUTF8(entry.Message[:min(len(entry.Message), longestMessage)], "")
 	parsed, _ := value.ParseJSON(string(entry.AppendJSON(nil, 0, nil))) // the entry's own JSON

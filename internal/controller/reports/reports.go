@@ -180,7 +180,8 @@ func reportQuery(object survey.Object) lookup.Query {
 
 // write makes the stored report, which may be nil, hold the entries. It sends nothing if it does.
 func (c *Controller) write(ctx context.Context, object survey.Object, stored *value.Value, entries []*value.Value) (err error) {
-	query, verb := reportQuery(object), ""
+	query := reportQuery(object)
+	var verb string
 	switch {
 	case stored != nil && len(entries) == 0:
 		verb, err = "delete", survey.Delete(ctx, c.host.Client, reportsIn(object.Namespace != ""), stored, "")

@@ -86,9 +86,9 @@ func (f *fleet) converges(t *testing.T, after string) {
 
 func TestGenerationConvergesAfterEachDisruption(t *testing.T) {
 	begin(t)
-	enforce(t, generating("fleet", "Namespace", "", "synchronize: true, name: kept, data: {data: {k: one}}"))
-	enforce(t, generating("fleet-once", "Namespace", "", "name: once, data: {data: {k: one}}"))
-	enforce(t, generating("fleet-random", "Namespace", "", `synchronize: true, name: "random-{{random('[a-z]{8}')}}", data: {data: {k: "{{random('[a-z]{8}')}}"}}`))
+	enforce(t, generating("fleet", "", "synchronize: true, name: kept, data: {data: {k: one}}"))
+	enforce(t, generating("fleet-once", "", "name: once, data: {data: {k: one}}"))
+	enforce(t, generating("fleet-random", "", `synchronize: true, name: "random-{{random('[a-z]{8}')}}", data: {data: {k: "{{random('[a-z]{8}')}}"}}`))
 	f, random := &fleet{seen: map[string]string{}}, rand.New(rand.NewPCG(*seed, 0))
 	const kills = 5
 	for range kills {
@@ -135,8 +135,8 @@ func TestGenerationConvergesAfterEachDisruption(t *testing.T) {
 
 func TestADeletedPolicyIsMadeGoodAfterARestart(t *testing.T) {
 	begin(t)
-	enforce(t, generating("gone", "Namespace", "", "synchronize: true, name: made, data: {data: {k: one}}"))
-	enforce(t, generating("broken", "Namespace", "", "synchronize: true, name: kept, data: {data: {k: one}}"))
+	enforce(t, generating("gone", "", "synchronize: true, name: made, data: {data: {k: one}}"))
+	enforce(t, generating("broken", "", "synchronize: true, name: kept, data: {data: {k: one}}"))
 	apply(t, namespace("gone", "gone: x, broken: x"))
 	holds(t, "gone/made", "one")
 	uid := holds(t, "gone/kept", "one")
@@ -145,7 +145,7 @@ func TestADeletedPolicyIsMadeGoodAfterARestart(t *testing.T) {
 		kubectl(t, `patch validatingwebhookconfiguration usher --type=merge -p {"webhooks":[]}`)
 		kubectl(t, "delete clusterpolicy gone")
 		eventually(t, func() error {
-			_, err := plane.Apply(generating("broken", "Namespace", "", `synchronize: true, name: "{{ a b }}"`))
+			_, err := plane.Apply(generating("broken", "", `synchronize: true, name: "{{ a b }}"`))
 			return err
 		})
 	})

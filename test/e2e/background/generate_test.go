@@ -13,7 +13,7 @@ func TestGeneratedDataFollowsItsPolicyAndTrigger(t *testing.T) {
 	t.Parallel()
 	begin(t)
 	policy := func(content string) string {
-		return generating("data", "Namespace", "", "synchronize: true, name: made, data: {metadata: {labels: {size: '{{ length(request.object.metadata.name) }}'}}, data: {k: "+content+"}}")
+		return generating("data", "", "synchronize: true, name: made, data: {metadata: {labels: {size: '{{ length(request.object.metadata.name) }}'}}, data: {k: "+content+"}}")
 	}
 	apply(t, namespace("data-old", "data: x"))
 	enforce(t, policy("one"))
@@ -48,7 +48,7 @@ func TestClonesFollowTheirSourceAndOutliveTheirPolicy(t *testing.T) {
 	begin(t)
 	apply(t, namespace("sources", ""), namespace("clone-a", "clone: x"),
 		object("ConfigMap", "sources/first", "shared: x", "one"), object("ConfigMap", "sources/private", "", "one"))
-	enforce(t, generating("clone", "Namespace", "",
+	enforce(t, generating("clone", "",
 		"generateExisting: true, synchronize: true, cloneList: {namespace: sources, kinds: [v1/ConfigMap], selector: {matchLabels: {shared: x}}}"))
 	holds(t, "clone-a/first", "one")
 	apply(t, object("ConfigMap", "sources/first", "shared: x", "two"), object("ConfigMap", "sources/second", "shared: x", "one"))
@@ -64,20 +64,20 @@ func TestNothingGoesBecauseAnExpressionOrALookupFailed(t *testing.T) {
 	t.Parallel()
 	begin(t)
 	const body = "synchronize: true, name: made, data: {data: {k: one}}"
-	enforce(t, generating("erring", "Namespace", "", body))
+	enforce(t, generating("erring", "", body))
 	apply(t, namespace("erring", "erring: x"))
 	kept := map[string]string{"erring/made": holds(t, "erring/made", "one")}
 
-	enforce(t, generating("erring", "Namespace", `preconditions: {all: [{key: "{{ divide(request.object.metadata.name, 'x') }}", operator: Equals, value: 1}]},`, body))
+	enforce(t, generating("erring", `preconditions: {all: [{key: "{{ divide(request.object.metadata.name, 'x') }}", operator: Equals, value: 1}]},`, body))
 	prints(t, "get events -n default --field-selector involvedObject.name=erring", "PolicyError")
 	stays(t, "ConfigMap", kept)
 
 	// usher may not list nodes, and the default hides that from the rule.
-	enforce(t, generating("erring", "Namespace", `context: [{name: nodes, apiCall: {urlPath: /api/v1/nodes, jmesPath: "length(items)", default: 7}}],
+	enforce(t, generating("erring", `context: [{name: nodes, apiCall: {urlPath: /api/v1/nodes, jmesPath: "length(items)", default: 7}}],
   preconditions: {all: [{key: "{{ nodes }}", operator: Equals, value: 0}]},`, body))
 	stays(t, "ConfigMap", kept)
 
-	enforce(t, generating("erring", "Namespace", `preconditions: {all: [{key: a, operator: Equals, value: b}]},`, body))
+	enforce(t, generating("erring", `preconditions: {all: [{key: a, operator: Equals, value: b}]},`, body))
 	goes(t, "ConfigMap", "erring/made")
 }
 
@@ -86,10 +86,10 @@ func TestWhatWasFoundOrOrphanedIsNeverDeleted(t *testing.T) {
 	begin(t)
 	apply(t, namespace("found", "found: x"), namespace("orphan", "orphan: x"), object("ConfigMap", "found/made", "", "mine"))
 	const body = "generateExisting: true, synchronize: true, name: made, data: {data: {k: one}}"
-	enforce(t, generating("found", "Namespace", "", body))
-	enforce(t, generating("orphan", "Namespace", "", body))
+	enforce(t, generating("found", "", body))
+	enforce(t, generating("orphan", "", body))
 	kept := map[string]string{"found/made": holds(t, "found/made", "one"), "orphan/made": holds(t, "orphan/made", "one")}
-	enforce(t, generating("orphan", "Namespace", "", "orphanDownstreamOnPolicyDelete: true, "+body))
+	enforce(t, generating("orphan", "", "orphanDownstreamOnPolicyDelete: true, "+body))
 	kubectl(t, "delete clusterpolicy found orphan")
 	stays(t, "ConfigMap", kept)
 }
@@ -102,7 +102,7 @@ func TestKyvernosObjectsAreAdopted(t *testing.T) {
 		kubectl(t, "get namespace legacy -o jsonpath={.metadata.uid}")
 	apply(t, object("ConfigMap", "legacy/made", labels, "stale"), object("ConfigMap", "legacy/other", labels, "stale"))
 	uid, other := holds(t, "legacy/made", "stale"), holds(t, "legacy/other", "stale")
-	enforce(t, generating("legacy", "Namespace", "", "synchronize: true, name: made, data: {data: {k: one}}"))
+	enforce(t, generating("legacy", "", "synchronize: true, name: made, data: {data: {k: one}}"))
 	if holds(t, "legacy/made", "one") != uid {
 		t.Error("it was made anew")
 	}
@@ -114,7 +114,7 @@ func TestKyvernosObjectsAreAdopted(t *testing.T) {
 func TestARuleThatNeedsTheSenderActsOnTheReview(t *testing.T) {
 	t.Parallel()
 	begin(t)
-	enforce(t, generating("sender", "Namespace", "", `synchronize: true, name: made, data: {data: {k: "{{request.userInfo.username}}"}}`))
+	enforce(t, generating("sender", "", `synchronize: true, name: made, data: {data: {k: "{{request.userInfo.username}}"}}`))
 	apply(t, namespace("sender", "sender: x"))
 	stays(t, "ConfigMap", map[string]string{"sender/made": holds(t, "sender/made", "kubernetes-admin")})
 }
@@ -156,7 +156,7 @@ func TestExistingObjectsAreMutatedOnceForEachChange(t *testing.T) {
 func TestAPolicySaysWhichRightItLacks(t *testing.T) {
 	t.Parallel()
 	begin(t)
-	output, err := plane.Apply(strings.Replace(generating("lacking", "Namespace", "", "name: made"), "kind: ConfigMap", "kind: ServiceAccount", 1))
+	output, err := plane.Apply(strings.Replace(generating("lacking", "", "name: made"), "kind: ConfigMap", "kind: ServiceAccount", 1))
 	if err == nil || !strings.Contains(output, "usher may not create serviceaccounts") {
 		t.Fatalf("the policy was not refused for its rights: %s", output)
 	}

@@ -205,9 +205,9 @@ func stays(t testing.TB, kind string, uids map[string]string) {
 	}
 }
 
-// generating is a ClusterPolicy for the objects of a kind that have the policy's name as a label.
-func generating(name, kind, more, generate string) string {
+// generating is a ClusterPolicy for the namespaces that have the policy's name as a label.
+func generating(name, more, generate string) string {
 	return fmt.Sprintf(`{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: %[1]s}, spec: {background: false, rules: [{name: make,
-  match: {any: [{resources: {kinds: [%[2]s], selector: {matchExpressions: [{key: %[1]s, operator: Exists}]}}}]}, %[3]s
-  generate: {apiVersion: v1, kind: ConfigMap, namespace: "{{request.object.metadata.namespace || request.object.metadata.name}}", %[4]s}}]}}`, name, kind, more, generate)
+  match: {any: [{resources: {kinds: [Namespace], selector: {matchExpressions: [{key: %[1]s, operator: Exists}]}}}]}, %[2]s
+  generate: {apiVersion: v1, kind: ConfigMap, namespace: "{{request.object.metadata.name}}", %[3]s}}]}}`, name, more, generate)
 }

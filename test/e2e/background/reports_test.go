@@ -71,7 +71,7 @@ func TestScansWriteOnlyWhatHasChanged(t *testing.T) {
 
 func TestShadowModeWritesNothing(t *testing.T) {
 	begin(t)
-	enforce(t, generating("shadow", "Namespace", "", "synchronize: true, name: made, data: {data: {k: one}}"))
+	enforce(t, generating("shadow", "", "synchronize: true, name: made, data: {data: {k: one}}"))
 	apply(t, namespace("shadow-a", "shadow: x"))
 	enforce(t, auditing("shadow-a", "scanned", true))
 	uid := holds(t, "shadow-a/made", "one")

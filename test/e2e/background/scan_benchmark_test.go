@@ -153,7 +153,7 @@ func storedBytes(b *testing.B, own *controlplane.Plane) (total float64) {
 			return total
 		}
 		for _, entry := range page.Kvs {
-			total, from = total+float64(len(entry.Key)+len(entry.Value)), append(entry.Key, 0)
+			total, from = total+float64(len(entry.Key)+len(entry.Value)), []byte(string(entry.Key)+"\x00")
 		}
 	}
 }

@@ -74,7 +74,7 @@ func parseLine(line string) (atom schema.Atom) {
 		if hasDefault {
 			_ = json.Unmarshal([]byte(fallback), &field.Default) // the test reads every line
 		}
-		atom.Map.Fields = append(atom.Map.Fields, field)
+		atom.Fields = append(atom.Fields, field)
 	}
 	return atom
 }

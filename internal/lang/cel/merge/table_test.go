@@ -56,7 +56,7 @@ func writeLine(atom schema.Atom) string {
 	if atom.Map == nil {
 		return strings.Join(words, " ")
 	}
-	for _, field := range atom.Map.Fields {
+	for _, field := range atom.Fields {
 		word := field.Name + "=" + writeRef(field.Type)
 		// A default matters only to the keys of lists, which are scalars.
 		if field.Default != nil && field.Type.Inlined.Scalar != nil {

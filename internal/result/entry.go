@@ -1,4 +1,4 @@
-package report
+package result
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -14,7 +13,7 @@ import (
 type Entry struct {
 	Source, Policy, Rule string
 	Category, Severity   string
-	Outcome              result.Outcome
+	Outcome              Outcome
 	Scored               bool
 	Message              string
 	Properties           []Property // sorted by name
@@ -24,7 +23,7 @@ type Entry struct {
 type Property struct{ Name, Text string }
 
 // Fill describes a result, reusing the entry's memory.
-func (e *Entry) Fill(answer *result.Result) {
+func (e *Entry) Fill(answer *Result) {
 	owner := answer.Policy
 	*e = Entry{
 		Source: owner.Source, Policy: owner.Key(), Rule: answer.Rule, Category: owner.Category,
@@ -79,6 +78,27 @@ func (e *Entry) AppendJSON(out []byte, seconds int64, resources []byte) []byte {
 		out = value.AppendJSONString(append(value.AppendJSONString(out, property.Name), ':'), property.Text)
 	}
 	return append(out, "}}"...)
+}
+
+// References is the list of resources that an entry on the judged object holds, as JSON.
+func References(judged *Judgement) []byte {
+	metadata := judged.Object.Get("metadata")
+	out := append(make([]byte, 0, 192), '[')
+	for _, field := range [...][2]string{
+		{`,"kind":`, judged.Kind},
+		{`,"namespace":`, judged.Namespace},
+		{`,"name":`, judged.Name},
+		{`,"uid":`, metadata.Get("uid").Text()},
+		{`,"apiVersion":`, judged.APIVersion},
+		{`,"resourceVersion":`, metadata.Get("resourceVersion").Text()},
+	} {
+		out = appendUnlessEmpty(out, field[0], field[1])
+	}
+	if len(out) == 1 {
+		return []byte("[{}]")
+	}
+	out[1] = '{'
+	return append(out, "}]"...)
 }
 
 func appendUnlessEmpty(out []byte, key, text string) []byte {
