@@ -1,6 +1,9 @@
 package kube
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestParseKindSelector(t *testing.T) {
 	for text, want := range map[string]KindSelector{
@@ -24,4 +27,22 @@ func TestParseKindSelector(t *testing.T) {
 			t.Errorf("%q was accepted", text)
 		}
 	}
+}
+
+// FuzzKindSelector holds that no part of a selector is dropped, and that its longest form reads back.
+func FuzzKindSelector(f *testing.F) {
+	for _, seed := range []string{"Pod.exec", "*/scale", "v1beta1/A/b", "a.io/v1/B", "*/*/*/*"} {
+		f.Add(seed)
+	}
+	letters := strings.NewReplacer("/", "", ".", "", "*", "")
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := ParseKindSelector(text)
+		if err != nil {
+			return
+		}
+		longest := strings.Join([]string{got.Group, got.Version, got.Kind, got.Subresource}, "/")
+		if again, err := ParseKindSelector(longest); again != got || err != nil || letters.Replace(longest) != letters.Replace(text) {
+			t.Errorf("%q reads as %v, and that as %v, %v", text, got, again, err)
+		}
+	})
 }

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
+	"path"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/kube"
@@ -56,18 +58,24 @@ func TestGateRefusesEveryOtherSource(t *testing.T) {
 	}
 }
 
-// FuzzAPIPath holds that whatever the gate lets through lies under the namespace's own prefix.
+// FuzzAPIPath holds that the API server places in the namespace whatever the gate lets through.
 func FuzzAPIPath(f *testing.F) {
 	f.Add("/api/v1/namespaces/shop/pods/a/status?x=1")
 	f.Add("/apis/apps/v1/namespaces/shop/../vault/deployments")
+	f.Add("api/v1/watch/namespaces/shop/services/a/proxy/")
 	cluster := Gate("shop").Confine(Sources{Cluster: NewObjects()}).Cluster
+	server := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 	f.Fuzz(func(t *testing.T, apiPath string) {
 		if _, err := cluster.Call(t.Context(), APICall{Method: http.MethodGet, Path: apiPath}); errors.Is(err, ErrOutsideNamespace) {
 			return
 		}
 		parsed, err := url.Parse(apiPath)
-		if err != nil || !strings.Contains(parsed.Path, "/namespaces/shop/") || strings.Contains(parsed.Path, "/../") {
-			t.Errorf("%q got through", apiPath)
+		if err != nil || parsed.Host != "" {
+			t.Fatalf("%q got through", apiPath)
+		}
+		parsed.Path = path.Join("/", parsed.Path)
+		if read, err := server.NewRequestInfo(&http.Request{Method: http.MethodGet, URL: parsed}); err != nil || read.Namespace != "shop" || read.Subresource == "proxy" {
+			t.Errorf("%q got through, and is read as %+v, %v", apiPath, read, err)
 		}
 	})
 }

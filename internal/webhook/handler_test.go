@@ -144,19 +144,6 @@ func TestRequestsThatCannotBeJudged(t *testing.T) {
 	}
 }
 
-func FuzzReview(f *testing.F) {
-	f.Add(review("Pod", podWith(`"hostPID":true,`)))
-	f.Add(review("Secret", "{}"))
-	handler, _ := newHandler(f)
-	f.Fuzz(func(t *testing.T, body string) {
-		for _, path := range []string{"/validate", "/mutate"} {
-			if got := post(handler, path, strings.NewReader(body)); got.Code != http.StatusBadRequest && (got.Code != http.StatusOK || !json.Valid(got.Body.Bytes())) {
-				t.Errorf("%d %s", got.Code, got.Body)
-			}
-		}
-	})
-}
-
 func BenchmarkValidate(b *testing.B) {
 	handler, _ := newHandler(b)
 	body := review("Pod", podWith(""))

@@ -1,6 +1,7 @@
 package startup_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,12 +68,20 @@ func TestLogThatExplainsNothingIsSaid(t *testing.T) {
 	}
 }
 
+// FuzzLogs holds that no log is passed over in silence, and that no text hides a failure after it.
 func FuzzLogs(f *testing.F) {
 	f.Add("mkdir() \"/a/b\" failed (13: Permission denied)\nlisten tcp :80: bind: permission denied")
 	pod := podOf(f, assigned, running("till"))
 	f.Fuzz(func(t *testing.T, text string) {
 		if len(startup.Check(pod, logged(text)).Findings) == 0 {
 			t.Error("a log was passed over in silence")
+		}
+		if strings.Count(text, "\n")+strings.Count(text, "\r") > 100 {
+			return // only the first few hundred failures are kept
+		}
+		findings := startup.Check(pod, logged(text+"\nNo user exists for uid 1000680000")).Findings
+		if !slices.ContainsFunc(findings, func(found finding.Finding) bool { return found.ID == "unknown-user" }) {
+			t.Errorf("the last line was missed: %+v", findings)
 		}
 	})
 }

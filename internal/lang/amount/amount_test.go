@@ -35,3 +35,21 @@ func FuzzDurationAgreesWithTime(f *testing.F) {
 		}
 	})
 }
+
+func FuzzQuantityAgreesWithKubernetes(f *testing.F) {
+	for _, seed := range []string{"", "Gi", "-.5Gi", "+1e-3", "1E", "1e0003", "1e1000", "0e-99999"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, is := Quantity(text)
+		if nearest, isNear := NearestQuantity(text); is && (!isNear || nearest.Cmp(got) != 0) {
+			t.Errorf("%s is ordered as %s, %t", &got, &nearest, isNear)
+		}
+		if !is && (!StartsLikeNumber(text) || len(text) > longestQuantity || vastExponent(text) != "") {
+			return // the oracle reads these as 0, or writes them out in full
+		}
+		if want, err := resource.ParseQuantity(text); is != (err == nil) || is && got.Cmp(want) != 0 {
+			t.Errorf("got %s, %t; want %s, %v", &got, is, &want, err)
+		}
+	})
+}

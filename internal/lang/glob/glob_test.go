@@ -40,6 +40,9 @@ func TestManyStarsDoNotBacktrack(t *testing.T) {
 func FuzzMatch(f *testing.F) {
 	f.Add("ghcr.io/*:v?", "ghcr.io/shop/till:v1")
 	f.Fuzz(func(t *testing.T, pattern, text string) {
+		if len(pattern) > 1<<10 {
+			t.Skip("the oracle is slow on long patterns")
+		}
 		if Match(pattern, text); utf8.ValidString(pattern) && utf8.ValidString(text) {
 			agreesWithRegexp(t, pattern, text)
 		}

@@ -3,6 +3,8 @@ package imageref
 import (
 	"strings"
 	"testing"
+
+	"github.com/distribution/reference"
 )
 
 func TestParse(t *testing.T) {
@@ -24,6 +26,26 @@ func TestParse(t *testing.T) {
 			t.Errorf("%q: got %+v", image, got)
 		}
 	}
+}
+
+// FuzzParse holds that a policy sees the image that the kubelet would pull.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"nginx", "index.docker.io/a/b:1", "Hub/a", "[::1]:50/a", "a_b.io/c", "a:1@sha256:" + strings.Repeat("ab", 32)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, image string) {
+		pulled, err := reference.ParseDockerRef(image)
+		if err != nil {
+			return
+		}
+		got, err := Parse(image)
+		if err != nil {
+			t.Fatalf("the kubelet pulls %s, but: %v", pulled, err)
+		}
+		if seen, err := reference.ParseDockerRef(got.Reference); err != nil || seen.String() != pulled.String() {
+			t.Errorf("the kubelet pulls %s, but policies see %+v", pulled, got)
+		}
+	})
 }
 
 func BenchmarkParse(b *testing.B) {

@@ -57,36 +57,49 @@ func (g inventor) expression(depth int) string {
 	return form
 }
 
+// agreeWithLibrary tries one invented expression, and reports whether its answer was a telling one.
+func agreeWithLibrary(t *testing.T, g inventor) bool {
+	t.Helper()
+	text, source := g.expression(1+g.IntN(4)), fmt.Sprintf(`{"a":%s,"b":%s}`, g.document(3), g.document(3))
+	var native any
+	document, err := value.ParseJSON(source)
+	if err != nil || json.Unmarshal([]byte(source), &native) != nil {
+		t.Fatalf("invalid document %s", source)
+	}
+	found, err := compile(t, text).Search(&Env{}, document)
+	if isMissingKey(err) {
+		found, err = value.Null(), nil
+	}
+	answer, oracleErr := oracle.Search(text, native)
+	if oracleErr != nil && (err != nil || strings.Contains(text, "[]") || strings.Contains(text, "[?")) {
+		return false // those two swallow errors, each dialect in its own way
+	}
+	want, _ := value.From(answer)
+	if err != nil || oracleErr != nil || !value.Equal(found, want) {
+		t.Fatalf("%s\non %s\ngives %v, %v\nwant  %v, %v", text, source, found, err, want, oracleErr)
+	}
+	return isTruthy(want)
+}
+
 func TestAgreesWithTheStandardLibrary(t *testing.T) {
 	g := inventor{rand.New(rand.NewPCG(7, 11))}
 	const rounds = 10_000
 	telling := 0
 	for range rounds {
-		text, source := g.expression(1+g.IntN(4)), fmt.Sprintf(`{"a":%s,"b":%s}`, g.document(3), g.document(3))
-		var native any
-		document, err := value.ParseJSON(source)
-		if err != nil || json.Unmarshal([]byte(source), &native) != nil {
-			t.Fatalf("invalid document %s", source)
-		}
-		found, err := compile(t, text).Search(&Env{}, document)
-		if isMissingKey(err) {
-			found, err = value.Null(), nil
-		}
-		answer, oracleErr := oracle.Search(text, native)
-		if oracleErr != nil && (err != nil || strings.Contains(text, "[]") || strings.Contains(text, "[?")) {
-			continue // those two swallow errors, each dialect in its own way
-		}
-		want, _ := value.From(answer)
-		if err != nil || oracleErr != nil || !value.Equal(found, want) {
-			t.Fatalf("%s\non %s\ngives %v, %v\nwant  %v, %v", text, source, found, err, want, oracleErr)
-		}
-		if isTruthy(want) {
+		if agreeWithLibrary(t, g) {
 			telling++
 		}
 	}
 	if telling < rounds/5 {
 		t.Errorf("only %d answers were more than null, false or empty", telling)
 	}
+}
+
+func FuzzAgreesWithTheStandardLibrary(f *testing.F) {
+	f.Add(uint64(1), uint64(2))
+	f.Fuzz(func(t *testing.T, seed, stream uint64) {
+		agreeWithLibrary(t, inventor{rand.New(rand.NewPCG(seed, stream))})
+	})
 }
 
 func FuzzExpression(f *testing.F) {

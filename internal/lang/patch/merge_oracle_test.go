@@ -84,22 +84,32 @@ func inOldOrder(merged, old *value.Value) *value.Value {
 	})
 }
 
+func agreeWithKyaml(t *testing.T, g generator) {
+	t.Helper()
+	objectText, patchText := podWriter{g, false}.pod(podKind), podWriter{g, true}.pod(podKind)
+	object := parse(t, "", objectText)
+	got, err := compileMerge(t, patchText).Apply(newEnv(t), object)
+	if err != nil {
+		t.Fatalf("%s into %s: %v", patchText, objectText, err)
+	}
+	merged, err := merge2.Merge(yaml.MustParse(parse(t, "", patchText).String()), yaml.MustParse(object.String()),
+		yaml.MergeOptions{ListIncreaseDirection: yaml.MergeOptionsListPrepend})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := inOldOrder(parse(t, "", merged.MustString()), object); !value.Equal(got, want) {
+		t.Fatalf("%s\ninto %s\ngot  %s\nwant %s", patchText, objectText, got.AppendSortedJSON(nil), want.AppendSortedJSON(nil))
+	}
+}
+
 func TestMergeAgreesWithKyaml(t *testing.T) {
 	g := newGenerator(3)
 	for range 1000 {
-		objectText, patchText := podWriter{g, false}.pod(podKind), podWriter{g, true}.pod(podKind)
-		object := parse(t, "", objectText)
-		got, err := compileMerge(t, patchText).Apply(newEnv(t), object)
-		if err != nil {
-			t.Fatalf("%s into %s: %v", patchText, objectText, err)
-		}
-		merged, err := merge2.Merge(yaml.MustParse(parse(t, "", patchText).String()), yaml.MustParse(object.String()),
-			yaml.MergeOptions{ListIncreaseDirection: yaml.MergeOptionsListPrepend})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if want := inOldOrder(parse(t, "", merged.MustString()), object); !value.Equal(got, want) {
-			t.Fatalf("%s\ninto %s\ngot  %s\nwant %s", patchText, objectText, got.AppendSortedJSON(nil), want.AppendSortedJSON(nil))
-		}
+		agreeWithKyaml(t, g)
 	}
+}
+
+func FuzzMergeAgreesWithKyaml(f *testing.F) {
+	f.Add(uint64(1))
+	f.Fuzz(func(t *testing.T, seed uint64) { agreeWithKyaml(t, newGenerator(seed)) })
 }

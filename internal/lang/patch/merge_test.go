@@ -246,7 +246,7 @@ func FuzzMerge(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := value.ParseJSON(got.String()); err != nil || len(again.String()) != len(got.String()) {
+		if again, err := value.ParseJSON(got.String()); !errors.Is(err, value.ErrTooDeep) && (err != nil || !value.Equal(again, got)) {
 			t.Errorf("%s reads back as %s, %v", got, again, err)
 		}
 		if got != object && value.Equal(got, object) {

@@ -32,33 +32,44 @@ func applyByLibrary(t *testing.T, object *value.Value, operations []patch.Operat
 	return value.ParseJSON(string(patched))
 }
 
+// agreeWithLibrary tries one invented operation, and reports whether it changed its document.
+func agreeWithLibrary(t *testing.T, g generator, lenient bool) bool {
+	t.Helper()
+	object := g.object(3)
+	operation := patch.Operation{
+		Op:   g.pick("add", "add", "remove", "replace", "move", "copy", "test"),
+		Path: g.pointer(object), From: g.pointer(object), Value: g.document(1),
+	}
+	if operation.Op == "move" && strings.HasPrefix(operation.Path, operation.From+"/") {
+		return false // the RFC forbids it, but the library moves a list's item into its successor
+	}
+	operations, apply := []patch.Operation{operation}, patch.Apply
+	if lenient {
+		apply = patch.ApplyLeniently
+	}
+	got, err := apply(object, operations)
+	want, wantErr := applyByLibrary(t, object, operations, lenient)
+	if (err == nil) != (wantErr == nil) || !value.Equal(got, want) {
+		t.Fatalf("%v on %s, lenient: %t\ngot  %s, %v\nwant %s, %v", operation, object, lenient, got, err, want, wantErr)
+	}
+	return err == nil && got != object
+}
+
 func TestOperationsAgreeWithLibrary(t *testing.T) {
 	g, applied := newGenerator(1), 0
 	for round := range 20000 {
-		object, lenient := g.object(3), round%2 == 0
-		operation := patch.Operation{
-			Op:   g.pick("add", "add", "remove", "replace", "move", "copy", "test"),
-			Path: g.pointer(object), From: g.pointer(object), Value: g.document(1),
-		}
-		if operation.Op == "move" && strings.HasPrefix(operation.Path, operation.From+"/") {
-			continue // the RFC forbids it, but the library moves a list's item into its successor
-		}
-		operations, apply := []patch.Operation{operation}, patch.Apply
-		if lenient {
-			apply = patch.ApplyLeniently
-		}
-		got, err := apply(object, operations)
-		want, wantErr := applyByLibrary(t, object, operations, lenient)
-		if (err == nil) != (wantErr == nil) || !value.Equal(got, want) {
-			t.Fatalf("%v on %s, lenient: %t\ngot  %s, %v\nwant %s, %v", operation, object, lenient, got, err, want, wantErr)
-		}
-		if err == nil && got != object {
+		if agreeWithLibrary(t, g, round%2 == 0) {
 			applied++
 		}
 	}
 	if applied < 3000 {
 		t.Errorf("only %d operations changed their document", applied)
 	}
+}
+
+func FuzzOperationsAgreeWithLibrary(f *testing.F) {
+	f.Add(uint64(1), true)
+	f.Fuzz(func(t *testing.T, seed uint64, lenient bool) { agreeWithLibrary(t, newGenerator(seed), lenient) })
 }
 
 func TestStrictAndLenient(t *testing.T) {
@@ -129,6 +140,21 @@ func TestDiffLeadsToAfter(t *testing.T) {
 			t.Fatalf("%s to %s by %v\ngave %s, %v\nand  %s, %v", before, after, operations, ours, err, theirs, theirErr)
 		}
 	}
+}
+
+func FuzzDiffLeadsToAfter(f *testing.F) {
+	f.Add(`{"a/~": [{"name": "a"}, {"name": "b", "": 1}, 2], "-": null}`, `{"a/~": [{"name": "b", "": [1]}], "0": {}}`)
+	f.Fuzz(func(t *testing.T, beforeText, afterText string) {
+		before, beforeErr := value.ParseJSON(beforeText)
+		after, afterErr := value.ParseJSON(afterText)
+		if beforeErr != nil || afterErr != nil {
+			return
+		}
+		operations := patch.Diff(before, after)
+		if got, err := patch.Apply(before, operations); err != nil || !value.Equal(got, after) {
+			t.Errorf("%s to %s by %v gave %s, %v", before, after, operations, got, err)
+		}
+	})
 }
 
 func TestDiffIsSmall(t *testing.T) {
