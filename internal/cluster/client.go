@@ -19,6 +19,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -34,7 +35,10 @@ var (
 	ErrTooLarge  = fmt.Errorf("the reply is larger than %d MiB", lookup.LargestReply>>20)
 )
 
-const mostRetries = 5
+const (
+	mostRetries = 5
+	afterBreak  = 100 * time.Millisecond
+)
 
 // Client is one identity's connection to an API server. It is safe for concurrent use.
 type Client struct {
@@ -100,29 +104,42 @@ type request struct {
 	body        *value.Value
 }
 
-// open sends a request and returns the body of a successful reply. It waits and tries again when
-// the server asks for that.
+// open sends a request and returns the body of a successful reply. It tries again when client-go
+// would, but not if the wait would outlast the deadline.
 func (c *Client) open(ctx context.Context, call request) (io.ReadCloser, error) {
 	for retries := 0; ; retries++ {
 		reply, err := c.send(ctx, call)
-		if err != nil {
-			return nil, err
+		pause, again := afterBreak, call.isRead() && isBroken(err)
+		if err == nil {
+			if reply.StatusCode/100 == 2 {
+				return reply.Body, nil
+			}
+			err = failure(call, reply)
+			reply.Body.Close()
+			pause, again = retryAfter(reply)
 		}
-		if reply.StatusCode/100 == 2 {
-			return reply.Body, nil
-		}
-		err = failure(call, reply)
-		reply.Body.Close()
-		seconds, unset := strconv.Atoi(reply.Header.Get("Retry-After"))
-		if reply.StatusCode != http.StatusTooManyRequests || unset != nil || retries == mostRetries {
+		if deadline, bounded := ctx.Deadline(); !again || retries == mostRetries || bounded && time.Until(deadline) < pause {
 			return nil, err
 		}
 		select {
 		case <-ctx.Done():
 			return nil, err
-		case <-time.After(time.Duration(seconds) * time.Second):
+		case <-time.After(pause):
 		}
 	}
+}
+
+// isRead reports whether the request may be repeated without knowing if it arrived.
+func (r request) isRead() bool { return cmp.Or(r.method, http.MethodGet) == http.MethodGet }
+
+func isBroken(err error) bool {
+	return err != nil && (utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err))
+}
+
+// retryAfter reads the wait that a server asks for when it throttles (429), or starts or stops (5xx).
+func retryAfter(reply *http.Response) (pause time.Duration, asked bool) {
+	seconds, err := strconv.Atoi(reply.Header.Get("Retry-After"))
+	return time.Duration(seconds) * time.Second, err == nil && (reply.StatusCode == http.StatusTooManyRequests || reply.StatusCode/100 == 5)
 }
 
 func (c *Client) send(ctx context.Context, call request) (*http.Response, error) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,7 +10,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
@@ -52,19 +55,12 @@ func TestPagesShrinkUntilTheyFit(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the token left for another server") })
-	var throttled atomic.Bool
 	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/forbidden", "/api/v1/namespaces/a/services/b/proxy":
 			http.Error(w, `{"kind":"Status","message":"no rights"}`, http.StatusForbidden)
 		case "/moved":
 			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
-		case "/busy":
-			if !throttled.Swap(true) {
-				w.Header().Set("Retry-After", "0")
-				w.WriteHeader(http.StatusTooManyRequests)
-			}
-			fmt.Fprint(w, "{}")
 		default:
 			http.Error(w, "private", http.StatusNotFound)
 		}
@@ -79,7 +75,6 @@ func TestFailures(t *testing.T) {
 		{"/moved", "answered 302 Found", nil},
 		{elsewhere.URL, "is not a path of the API server", nil},
 		{strings.TrimPrefix(elsewhere.URL, "http:"), "is not a path of the API server", nil},
-		{"/busy", "<nil>", nil},
 	} {
 		if _, err := client.Call(t.Context(), lookup.APICall{Path: c.path}); !strings.HasSuffix(fmt.Sprint(err), c.message) || c.is != nil && !errors.Is(err, c.is) {
 			t.Errorf("%s: %v", c.path, err)
@@ -141,5 +136,127 @@ func TestACacheRecoversFromAnExpiredWatch(t *testing.T) {
 	}
 	if held := value.List(cache.List()...).String(); len(cache.List()) != 2 || strings.Contains(held, "managedFields") {
 		t.Errorf("the cache holds %s", held)
+	}
+}
+
+func TestOnlyEachOutlivesAnExpiredList(t *testing.T) {
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.FormValue("continue") {
+		case "":
+			fmt.Fprint(w, `{"metadata":{"continue":"old"},"items":[{"metadata":{"name":"a"}}]}`)
+		case "old":
+			http.Error(w, `{"kind":"Status","reason":"Expired","message":"too old","metadata":{"continue":"new"}}`, http.StatusGone)
+		default:
+			fmt.Fprint(w, `{"items":[{"metadata":{"name":"b"}}]}`)
+		}
+	})
+	var seen string
+	err := client.Each(t.Context(), Collection{Resource: Pods}, func(object *value.Value) error {
+		seen += kube.RefOf(object).Name
+		return nil
+	})
+	if err != nil || seen != "ab" {
+		t.Errorf("Each saw %q, %v", seen, err)
+	}
+	if _, err := client.List(t.Context(), lookup.Query{Resource: Pods}); !apierrors.IsResourceExpired(err) {
+		t.Errorf("a policy's list: %v", err)
+	}
+	if err := client.Watch(t.Context(), Watch{Collection: Collection{Resource: Pods}}).Ready(t.Context()); !apierrors.IsResourceExpired(err) {
+		t.Errorf("a cache's list: %v", err)
+	}
+}
+
+func TestWhatIsTriedAgain(t *testing.T) {
+	const broken = 0
+	for _, c := range []struct {
+		method     string
+		status     int
+		retryAfter string
+		again      bool
+	}{
+		{http.MethodPost, http.StatusTooManyRequests, "0", true},
+		{http.MethodPost, http.StatusServiceUnavailable, "0", true},
+		{http.MethodGet, broken, "", true},
+		{http.MethodPost, broken, "", false},
+		{http.MethodGet, http.StatusServiceUnavailable, "", false},
+		{http.MethodGet, http.StatusConflict, "0", false},
+		{http.MethodGet, http.StatusTooManyRequests, "7200", false},
+	} {
+		var asked atomic.Bool
+		client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {
+			if !asked.Swap(true) {
+				if c.status == broken {
+					panic(http.ErrAbortHandler)
+				}
+				w.Header().Set("Retry-After", c.retryAfter)
+				w.WriteHeader(c.status)
+			}
+			fmt.Fprint(w, "{}")
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		if _, err := client.Call(ctx, lookup.APICall{Method: c.method, Path: "/api"}); (err == nil) != c.again {
+			t.Errorf("%+v: %v", c, err)
+		}
+		cancel()
+	}
+}
+
+func TestDiscoverySurvivesAnOutageAndAHastyCaller(t *testing.T) {
+	var down atomic.Bool
+	reached, answer := make(chan struct{}), make(chan struct{})
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path != "/apis/shop/v1":
+			fmt.Fprint(w, `{"groups":[{"name":"shop","versions":[{"version":"v1"}]}]}`)
+		case down.Load():
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			close(reached)
+			<-answer
+			fmt.Fprint(w, `{"resources":[{"name":"mice","kind":"Mouse"}]}`)
+		}
+	})
+	hasty, cancel := context.WithCancel(t.Context())
+	go func() {
+		<-reached
+		cancel()
+	}()
+	if _, err := client.Catalog(hasty, time.Hour); !errors.Is(err, context.Canceled) {
+		t.Errorf("the hasty caller got %v", err)
+	}
+	close(answer)
+	for _, maxAge := range []time.Duration{time.Hour, 0} {
+		catalog, err := client.Catalog(t.Context(), maxAge)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if resource, err := catalog.Resolve(schema.GroupVersionKind{Kind: "Mouse"}); resource.Plural != "mice" || (catalog.Unanswered("shop") != nil) != down.Load() {
+			t.Errorf("down is %t: %v, %v, %v", down.Load(), resource, err, catalog.Failed)
+		}
+		down.Store(true)
+	}
+}
+
+func TestACacheNamesAnObjectThatItCannotRead(t *testing.T) {
+	deep := `{"metadata":{"namespace":"shop","name":"deep"},"spec":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}"
+	var lists atomic.Int32
+	relisted := make(chan struct{})
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("watch") != "" {
+			fmt.Fprintf(w, `{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"2"}}}`+"\n"+`{"type":"ADDED","object":%s}`+"\n", deep)
+			return
+		}
+		switch lists.Add(1) {
+		case 1:
+			fmt.Fprint(w, `{"metadata":{"resourceVersion":"1"}}`)
+			return
+		case 3:
+			close(relisted)
+		}
+		fmt.Fprintf(w, `{"items":[%s]}`, deep)
+	})
+	cache := client.Watch(t.Context(), Watch{Collection: Collection{Resource: Pods}})
+	if <-relisted; !strings.Contains(fmt.Sprint(cache.Err()), "cannot read the object shop/deep") || len(cache.List()) > 0 {
+		t.Errorf("the cache holds %v, and says %v", cache.List(), cache.Err())
 	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -43,34 +45,33 @@ func (s Served) Can(verbs ...string) bool {
 type Catalog struct {
 	Served []Served
 	// Failed holds the group versions that did not answer, such as an aggregated API that is down.
+	// Served keeps what they offered before, so that policies go on covering their kinds.
 	Failed map[schema.GroupVersion]error
 	taken  time.Time
 }
 
 type discovery struct {
 	known   atomic.Pointer[Catalog]
-	reading sync.Mutex
+	reading singleflight.Group
 }
 
-// Catalog returns the server's resources, asking again if what it knows is older than maxAge.
+// Catalog returns the server's resources, asking again if what it knows is older than maxAge. Callers
+// share the asking, so one's deadline neither cuts it short nor waits for it.
 func (c *Client) Catalog(ctx context.Context, maxAge time.Duration) (*Catalog, error) {
-	oldest := time.Now().Add(-maxAge)
-	if known := c.discovery.known.Load(); known != nil && known.taken.After(oldest) {
-		return known, nil
+	for oldest := time.Now().Add(-maxAge); ; {
+		if known := c.discovery.known.Load(); known != nil && !known.taken.Before(oldest) {
+			return known, nil
+		}
+		var outcome singleflight.Result
+		select {
+		case outcome = <-c.discovery.reading.DoChan("", func() (any, error) { return nil, c.discover(context.WithoutCancel(ctx)) }):
+		case <-ctx.Done():
+			outcome.Err = ctx.Err()
+		}
+		if outcome.Err != nil {
+			return nil, fmt.Errorf("cannot discover the API of %s: %w", c.Server(), outcome.Err)
+		}
 	}
-	c.discovery.reading.Lock()
-	defer c.discovery.reading.Unlock()
-	if known := c.discovery.known.Load(); known != nil && known.taken.After(oldest) {
-		return known, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
-	defer cancel()
-	fresh, err := c.discover(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("cannot discover the API of %s: %w", c.Server(), err)
-	}
-	c.discovery.known.Store(fresh)
-	return fresh, nil
 }
 
 // Resolve finds how a kind is served. An empty version means the preferred one, and with no group
@@ -97,21 +98,31 @@ func (c *Catalog) Resolve(kind schema.GroupVersionKind) (kube.Resource, error) {
 			return served.Resource, nil
 		}
 	}
-	for version, err := range c.Failed {
-		if version.Group == kind.Group && !anyGroup {
-			return kube.Resource{}, fmt.Errorf("cannot discover %s: %w", version, err)
-		}
+	if err := c.Unanswered(kind.Group); err != nil {
+		return kube.Resource{}, err
 	}
 	name := strings.TrimLeft(kind.GroupVersion().String()+" "+kind.Kind, " ")
 	return kube.Resource{}, fmt.Errorf("the kind %s is %w in the cluster", name, lookup.ErrNotFound)
 }
 
+// Unanswered is why a version of one of the groups could not be discovered, or nil.
+func (c *Catalog) Unanswered(groups ...string) error {
+	for version, err := range c.Failed {
+		if slices.Contains(groups, version.Group) {
+			return fmt.Errorf("cannot discover %s: %w", version, err)
+		}
+	}
+	return nil
+}
+
 // discover uses the endpoints that every release has, rather than aggregated discovery.
-func (c *Client) discover(ctx context.Context) (*Catalog, error) {
+func (c *Client) discover(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
 	catalog := &Catalog{Failed: map[schema.GroupVersion]error{}, taken: time.Now()}
 	var groups metav1.APIGroupList
 	if err := c.decode(ctx, "/apis", &groups); err != nil {
-		return nil, err
+		return err
 	}
 	versions := []schema.GroupVersion{{Version: "v1"}}
 	for _, group := range groups.Groups {
@@ -130,19 +141,36 @@ func (c *Client) discover(ctx context.Context) (*Catalog, error) {
 	}
 	reading.Wait()
 	if faults[0] != nil {
-		return nil, faults[0]
+		return faults[0]
 	}
-	seen := map[schema.GroupResource]bool{}
+	before := cmp.Or(c.discovery.known.Load(), &Catalog{})
 	for i, version := range versions {
 		if faults[i] != nil && !errors.Is(faults[i], lookup.ErrNotFound) {
 			catalog.Failed[version] = faults[i]
+			catalog.Served = append(catalog.Served, before.in(version)...)
+		} else {
+			catalog.add(version, lists[i].APIResources)
 		}
-		catalog.add(version, lists[i].APIResources, seen)
 	}
-	return catalog, nil
+	catalog.markPreferred()
+	c.discovery.known.Store(catalog)
+	return nil
 }
 
-func (c *Catalog) add(version schema.GroupVersion, resources []metav1.APIResource, seen map[schema.GroupResource]bool) {
+func (c *Catalog) in(version schema.GroupVersion) []Served {
+	return slices.DeleteFunc(slices.Clone(c.Served), func(served Served) bool { return served.GroupVersion() != version })
+}
+
+func (c *Catalog) markPreferred() {
+	seen := map[[3]string]bool{}
+	for i := range c.Served {
+		served := &c.Served[i]
+		name := [3]string{served.Group, served.Plural, served.Subresource}
+		served.Preferred, seen[name] = !seen[name], true
+	}
+}
+
+func (c *Catalog) add(version schema.GroupVersion, resources []metav1.APIResource) {
 	kinds := map[string]string{}
 	for _, resource := range resources {
 		kinds[resource.Name] = resource.Kind
@@ -153,12 +181,10 @@ func (c *Catalog) add(version schema.GroupVersion, resources []metav1.APIResourc
 		if resource.Version != "" {
 			carries.Group, carries.Version = resource.Group, resource.Version
 		}
-		name := schema.GroupResource{Group: version.Group, Resource: resource.Name}
 		c.Served = append(c.Served, Served{
 			Resource:    kube.Resource{GroupVersionKind: version.WithKind(kinds[plural]), Plural: plural, Namespaced: resource.Namespaced},
-			Subresource: subresource, Carries: carries, Verbs: resource.Verbs, Preferred: !seen[name],
+			Subresource: subresource, Carries: carries, Verbs: resource.Verbs,
 		})
-		seen[name] = true
 	}
 }
 

@@ -2,21 +2,16 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/url"
 	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/value"
 )
-
-const pageSize = 250
 
 // Collection selects objects to list or watch.
 type Collection struct {
@@ -94,7 +89,7 @@ func (c *Client) List(ctx context.Context, query lookup.Query) ([]*value.Value, 
 	}
 	var objects []*value.Value
 	total := 0
-	_, err := c.pages(ctx, collection, func(object *value.Value, size int) error {
+	_, err := c.pages(ctx, collection, oneMoment, func(object *value.Value, size int) error {
 		if total += size; total > lookup.LargestReply {
 			return fmt.Errorf("%s: %w", query.Resource.Resource, ErrTooLarge)
 		}
@@ -108,72 +103,11 @@ func (c *Client) List(ctx context.Context, query lookup.Query) ([]*value.Value, 
 }
 
 // Each visits a collection of any size, holding one page at a time. Objects have their apiVersion
-// and kind. After an error, the visits so far are not the whole collection.
+// and kind. An object that exists throughout is visited once, however long the visits take. After an
+// error, the visits so far are not the whole collection.
 func (c *Client) Each(ctx context.Context, collection Collection, visit func(object *value.Value) error) error {
-	_, err := c.pages(ctx, collection, func(object *value.Value, _ int) error { return visit(object) })
+	_, err := c.pages(ctx, collection, anyMoment, func(object *value.Value, _ int) error { return visit(object) })
 	return err
-}
-
-// page keeps its items as separate texts, so that an object which is kept holds no other in memory.
-type page struct {
-	metav1.TypeMeta
-	Metadata metav1.ListMeta   `json:"metadata"`
-	Items    []json.RawMessage `json:"items"`
-}
-
-func (c *Client) pages(ctx context.Context, collection Collection, visit func(*value.Value, int) error) (resourceVersion string, err error) {
-	call, err := collection.request("PartialObjectMetadataList")
-	if err != nil {
-		return "", err
-	}
-	for size := pageSize; ; {
-		call.options.Set("limit", strconv.Itoa(size))
-		next, tooLarge, err := c.page(ctx, call)
-		if tooLarge && size > 1 {
-			size = max(size/4, 1)
-			continue
-		}
-		if err != nil {
-			return "", err
-		}
-		for _, text := range next.Items {
-			object, err := value.ParseJSON(string(text))
-			if err != nil {
-				return "", err
-			}
-			if err := visit(next.typed(object), len(text)); err != nil {
-				return "", err
-			}
-		}
-		if next.Metadata.Continue == "" {
-			return next.Metadata.ResourceVersion, nil
-		}
-		call.options.Set("continue", next.Metadata.Continue)
-	}
-}
-
-func (c *Client) page(ctx context.Context, call request) (next page, tooLarge bool, err error) {
-	body, err := c.open(ctx, call)
-	if err != nil {
-		return page{}, false, err
-	}
-	defer body.Close()
-	capped := &io.LimitedReader{R: body, N: lookup.LargestReply}
-	if err = json.NewDecoder(capped).Decode(&next); err != nil && capped.N == 0 {
-		return page{}, true, fmt.Errorf("%s: %w", call.path, ErrTooLarge)
-	}
-	return next, false, err
-}
-
-// typed adds what the server leaves out of the items of a built-in kind.
-func (p page) typed(item *value.Value) *value.Value {
-	if item.Get("kind") != nil {
-		return item
-	}
-	return value.MapOfLast(append([]value.Field{
-		{Key: "apiVersion", Value: value.String(p.APIVersion)},
-		{Key: "kind", Value: value.String(strings.TrimSuffix(p.Kind, "List"))},
-	}, item.Fields()...)...)
 }
 
 // Call sends a request to a path of the API server, and to nowhere else.

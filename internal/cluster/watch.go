@@ -58,7 +58,7 @@ func (s source) item(object *value.Value) (*item, error) {
 func (s source) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	list := new(metainternal.List)
 	var err error
-	list.ResourceVersion, err = s.client.pages(ctx, s.collection, func(object *value.Value, _ int) error {
+	list.ResourceVersion, err = s.client.pages(ctx, s.collection, oneMoment, func(object *value.Value, _ int) error {
 		made, err := s.item(object)
 		list.Items = append(list.Items, made)
 		return err
@@ -105,8 +105,11 @@ func (e *events) Decode() (watch.EventType, runtime.Object, error) {
 		return "", nil, cmp.Or(e.lines.Err(), io.EOF)
 	}
 	event, err := value.ParseJSON(e.lines.Text())
-	if err != nil {
+	if err != nil && !json.Valid(e.lines.Bytes()) {
 		return "", nil, io.ErrUnexpectedEOF // the connection broke within the line
+	}
+	if err != nil {
+		return "", nil, err // watching on would meet the same line again, so the reflector must list
 	}
 	kind := watch.EventType(event.Get("type").Text())
 	if kind == watch.Error {

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+const openShiftConfigGroup = "config.openshift.io"
+
 // exemptNamespaces adds usher's own, when it runs there, and OpenShift's. Elsewhere anybody who may
 // create a namespace could choose such a name.
 func (m *member) exemptNamespaces() []string {
@@ -22,7 +24,7 @@ func (m *member) exemptNamespaces() []string {
 }
 
 func (m *member) onOpenShift() bool {
-	_, err := m.catalog.Load().Resolve(schema.GroupVersionKind{Group: "config.openshift.io", Kind: "ClusterVersion"})
+	_, err := m.catalog.Load().Resolve(schema.GroupVersionKind{Group: openShiftConfigGroup, Kind: "ClusterVersion"})
 	return err == nil
 }
 

@@ -154,7 +154,11 @@ func (m *member) connect(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return m.discover(ctx)
+	if err := m.discover(ctx); err != nil {
+		return err
+	}
+	// Starting without these would leave the global context, or OpenShift's exemptions, out for good.
+	return m.catalog.Load().Unanswered(api.Group, celpolicy.Group, openShiftConfigGroup)
 }
 
 func (m *member) discover(ctx context.Context) error {

@@ -74,10 +74,8 @@ func eachInstalled(ctx context.Context, client *cluster.Client, visit func(*valu
 		return err
 	}
 	isKyvernos := func(group string) bool { return group == api.Group || group == celpolicy.Group }
-	for version, err := range catalog.Failed {
-		if isKyvernos(version.Group) {
-			return fmt.Errorf("cannot discover %s: %w", version, err)
-		}
+	if err := catalog.Unanswered(api.Group, celpolicy.Group); err != nil {
+		return err
 	}
 	for _, served := range catalog.Served {
 		if !isKyvernos(served.Group) || !served.Preferred || served.Subresource != "" || served.Kind == "UpdateRequest" || strings.HasSuffix(served.Kind, "Report") {
