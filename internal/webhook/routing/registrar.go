@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -26,11 +27,13 @@ type Registrar struct {
 	validating, mutating *cluster.Cache
 	// refused holds the match conditions that this API server cannot evaluate, with its reasons.
 	refused map[admissionv1.MatchCondition]string
+	// sent is the last write to each configuration, which its cache may not show yet.
+	sent map[schema.GroupVersionResource]*value.Value
 }
 
 // NewRegistrar watches the configurations until ctx ends, and calls changed with their CA bundle.
 func NewRegistrar(ctx context.Context, client *cluster.Client, name string, changed func(bundle []byte)) *Registrar {
-	registrar := &Registrar{client: client, refused: map[admissionv1.MatchCondition]string{}}
+	registrar := &Registrar{client: client, refused: map[admissionv1.MatchCondition]string{}, sent: map[schema.GroupVersionResource]*value.Value{}}
 	started := make(chan struct{})
 	watch := cluster.Watch{Collection: cluster.Collection{Fields: "metadata.name=" + name}, Changed: func(_, _ *value.Value) {
 		<-started
@@ -103,9 +106,10 @@ func (r *Registrar) write(ctx context.Context, resource schema.GroupVersionResou
 		if err != nil {
 			return err
 		}
-		if stored := cache.Get("", name); stored != nil && value.Equal(stored.Get("webhooks"), wanted) {
+		if stored := cache.Get("", name); stored != nil && value.Equal(stored.Get("webhooks"), wanted) && value.Equal(cmp.Or(r.sent[resource], wanted), wanted) {
 			return nil
 		}
+		r.sent[resource] = wanted
 		body := value.Map().With("webhooks", wanted)
 		_, err = r.client.Patch(ctx, lookup.Query{Resource: resource, Name: name}, types.MergePatchType, body)
 		if errors.Is(err, lookup.ErrNotFound) {
