@@ -18,14 +18,15 @@ type Set struct {
 // Entry is one policy or exception.
 type Entry struct {
 	// Compiled is what is in force. After an edit that does not compile it is the version before,
-	// and without one it is empty. The policy then still exists, so its effects must not be undone.
+	// and without one a stand-in, or empty. The policy still exists, so its effects must not be undone.
 	policy.Compiled
 	Err error // why the stored version does not compile
 
 	Resource kube.Resource // zero for one that came from a file
 	Stored   *value.Value  // as it was in the cluster when the Set was made, status included
 
-	source *value.Value // the part of Stored that was compiled
+	source       *value.Value // the part of Stored that was compiled
+	everCompiled bool
 }
 
 // UID identifies the stored object.

@@ -120,6 +120,9 @@ func (l *Loader) load(ctx context.Context) error {
 		if err := one.cache.Ready(ctx); err != nil && old == nil {
 			return fmt.Errorf("cannot load the policies: %w", err)
 		}
+		if err := one.cache.Err(); err != nil {
+			l.Log.Warn("changes to policies may be missed", "kind", one.resource.Kind, "error", err)
+		}
 		for _, stored := range one.cache.List() {
 			if one.resource.Kind == ExceptionKind && !l.ExceptionNamespaces.Match(kube.RefOf(stored).Namespace) {
 				continue
@@ -138,15 +141,19 @@ func (l *Loader) load(ctx context.Context) error {
 
 func (l *Loader) compile(entry, before *Entry) (changed bool) {
 	if before != nil && value.Equal(before.source, entry.source) {
-		entry.Compiled, entry.Err, entry.source = before.Compiled, before.Err, before.source
+		entry.Compiled, entry.Err, entry.source, entry.everCompiled = before.Compiled, before.Err, before.source, before.everCompiled
 		return false
 	}
-	if entry.Compiled, entry.Err = compileSafely(entry.source); entry.Err != nil {
-		l.Log.Error("a policy does not compile", "policy", kube.RefOf(entry.Stored).String(), "error", entry.Err)
-		// The safe side of a policy is to stay, and of an exception to go.
-		if entry.Compiled = (policy.Compiled{}); before != nil {
-			entry.Policy = before.Policy
-		}
+	entry.Compiled, entry.Err = compileSafely(entry.source)
+	if entry.everCompiled = entry.Err == nil || before != nil && before.everCompiled; entry.Err == nil {
+		return true
+	}
+	l.Log.Error("a policy does not compile", "policy", kube.RefOf(entry.Stored).String(), "error", entry.Err)
+	// The safe side of a policy is to stay, and of an exception to go.
+	if entry.everCompiled {
+		entry.Compiled = policy.Compiled{Policy: before.Policy}
+	} else {
+		entry.Compiled = policy.Compiled{Policy: standInFor(entry.Resource, entry.source)}
 	}
 	return true
 }

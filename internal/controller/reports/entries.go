@@ -45,10 +45,10 @@ func newRoster(set *policies.Set) *roster {
 	made := &roster{set, map[author]bool{}, map[string]bool{}}
 	for i := range set.Entries {
 		entry := &set.Entries[i]
+		if entry.Err != nil {
+			made.broken[survey.Identify(entry.Resource, entry.Stored).Ref().Key()] = true
+		}
 		if entry.Policy == nil {
-			if entry.Err != nil {
-				made.broken[survey.Identify(entry.Resource, entry.Stored).Ref().Key()] = true
-			}
 			continue
 		}
 		for _, one := range entry.Policy.Rules {

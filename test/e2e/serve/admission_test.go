@@ -216,6 +216,25 @@ spec:
 	refused(t, teamPolicy("broken", "x", "applyRules: Some"), `spec.applyRules: Unsupported value: "Some"`)
 }
 
+func TestAStoredPolicyThatDoesNotCompileFailsClosed(t *testing.T) {
+	usher := installed(t)
+	ns := newNamespace(t, "stored-broken")
+	broken := strings.Replace(teamPolicy("stored-broken", ns), "name a team", `"{{ request.object.[ }}"`, 1)
+	usher.stop()
+	kubectl(t, "patch", "validatingwebhookconfiguration", "usher", "--type=merge", "-p", `{"webhooks":null}`)
+	eventually(t, "the API server to store it", func() error {
+		_, err := plane.Apply(broken)
+		return err
+	})
+	usher.roll(t, 1)
+	awaitKubectl(t, []string{"create", "configmap", "c", "-n", ns, "--dry-run=server"}, "the policy does not compile")
+	admitted(t, configMap("default", "c", ""))
+	awaitKubectl(t, []string{"get", "clusterpolicy", "stored-broken", "-o", "jsonpath={.status.conditions}"}, "spec.rules[0].validate.message")
+
+	enforce(t, teamPolicy("stored-broken", ns))
+	admitted(t, configMap(ns, "good", "team: a"))
+}
+
 func TestAKindWhoseDefinitionComesLater(t *testing.T) {
 	installed(t)
 	enforce(t, strings.Replace(teamPolicy("widgets", "default"), "ConfigMap", "Widget", 1))
