@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/lang/glob"
+	"github.com/usher/usher/internal/match"
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
@@ -30,7 +34,7 @@ func checkInCluster(compiled policy.Compiled, document *value.Value, catalog *cl
 	for _, one := range compiled.Policy.Rules {
 		if info := one.Info(); !info.Derived {
 			unserved, fault := checkKinds(compiled.Policy, info, catalog)
-			warnings, faults = append(warnings, unserved...), append(faults, fault)
+			warnings, faults = slices.Concat(warnings, unserved, checkResources(info.Constraints, catalog)), append(faults, fault)
 		}
 	}
 	slices.Sort(warnings)
@@ -54,6 +58,24 @@ func checkKinds(compiled *rule.Policy, info *rule.Info, catalog *cluster.Catalog
 		}
 	}
 	return warnings, nil
+}
+
+// checkResources warns of a resource in the wrong group, say, for which everything would pass.
+func checkResources(constraints *admissionv1.MatchResources, catalog *cluster.Catalog) (warnings []string) {
+	if constraints == nil {
+		return nil
+	}
+	for _, listed := range constraints.ResourceRules {
+		for _, name := range listed.Resources {
+			plural, _, _ := strings.Cut(name, "/")
+			if !slices.ContainsFunc(catalog.Served, func(one cluster.Served) bool {
+				return glob.Match(plural, one.Plural) && match.CompileGlobs(listed.APIGroups).Match(one.Group) && match.CompileGlobs(listed.APIVersions).Match(one.Version)
+			}) {
+				warnings = append(warnings, fmt.Sprintf("this cluster does not serve %s in the groups %q and versions %q", plural, listed.APIGroups, listed.APIVersions))
+			}
+		}
+	}
+	return warnings
 }
 
 func checkExceptionsSenders(spec *value.Value) error {

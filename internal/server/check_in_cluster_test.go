@@ -20,6 +20,8 @@ func TestWhatCannotWorkInACluster(t *testing.T) {
 	}
 	const exception = `{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: e, namespace: n1},
   spec: {background: %t, exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{subjects: [{kind: User, name: dev}]}]}}}`
+	const inGroup = `{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: p}, spec: {validations: [{expression: "true"}],
+  matchConstraints: {resourceRules: [{apiGroups: [%q], apiVersions: [v1], resources: [deployments], operations: [CREATE]}]}}}`
 	for text, want := range map[string]string{
 		matching("Deployment", true):    "[] <nil>",
 		matching("Deployment/*", false): "[] <nil>",
@@ -27,6 +29,8 @@ func TestWhatCannotWorkInACluster(t *testing.T) {
 		matching("Scale", true):         "cannot see subresources",
 		matching("Scale", false):        "never matches Scale",
 		matching("Deploymnet", true):    "which this cluster does not serve] <nil>",
+		fmt.Sprintf(inGroup, "*"):       "[] <nil>",
+		fmt.Sprintf(inGroup, ""):        "does not serve deployments in the groups",
 		fmt.Sprintf(exception, true):    "spec.match: a background scan has no user",
 		fmt.Sprintf(exception, false):   "[] <nil>",
 	} {
