@@ -60,6 +60,10 @@ func (l *leader) revisitEdited(current *plan, all bool) {
 			l.revisit(&one.stamp, resync, 0)
 		}
 	}
+	if l.progress.current && l.jobs.Len() == 0 {
+		l.forgetRetired(before, current)
+	}
+	l.forgetRefusals(current)
 }
 
 // replay lists a scope's triggers, since only their managedFields tell when they last changed.
@@ -117,7 +121,8 @@ func (r *ruleProgress) owed(e *effect, trigger survey.Object, stored *value.Valu
 }
 
 // isAfter compares times that are only known to the second. Within the policy's own first second,
-// the order of the resourceVersions decides.
+// the order of the resourceVersions decides. Kubernetes promises that order only within a resource, so
+// for a kind in an etcd of its own that second is a guess.
 func (e *effect) isAfter(moment, from time.Time, stored *value.Value) bool {
 	if !moment.Equal(from) || !from.Equal(survey.Created(e.entry.Stored)) {
 		return !moment.Before(from)

@@ -3,6 +3,7 @@ package effects
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,14 +39,15 @@ type leader struct {
 
 	mu      sync.Mutex
 	pending map[job][]*occasion
-	last    map[ruleID]*effect // each rule that has been in force, as it last was
+	// orphaning holds the rules that, as they last were, leave their objects behind.
+	orphaning map[ruleID]bool
 }
 
 // Lead implements controller.Controller.
 func (c *Controller) Lead(term context.Context) {
 	l := &leader{
 		Controller: c, jobs: loop.NewQueue[job](), index: newIndex(), readers: newReaders(),
-		pending: map[job][]*occasion{}, last: map[ruleID]*effect{},
+		pending: map[job][]*occasion{}, orphaning: map[ruleID]bool{},
 	}
 	client := c.host.Client
 	l.triggers = survey.Watches{Client: client, Changed: l.triggerChanged}
@@ -91,7 +93,9 @@ func (l *leader) prepare(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	for id, one := range next.effects {
-		l.last[id] = one
+		if delete(l.orphaning, id); one.info.Phase == result.Generate && one.orphans() {
+			l.orphaning[id] = true
+		}
 	}
 	l.mu.Unlock()
 	l.plan.Store(next)
@@ -128,10 +132,23 @@ func (l *leader) watchDownstreams(ctx context.Context, catalog *cluster.Catalog)
 	return nil
 }
 
-func (l *leader) lastSeen(id ruleID) *effect {
+func (l *leader) wasOrphaning(id ruleID) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.last[id]
+	return l.orphaning[id]
+}
+
+// forgetRetired drops the rules that neither plan has, and that left nothing which could go with them.
+func (l *leader) forgetRetired(before, current *plan) {
+	doomed := map[ruleID]bool{}
+	for _, one := range l.index.all() {
+		doomed[one.stamp.ruleID] = doomed[one.stamp.ruleID] || one.stamp.WithPolicy
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.orphaning, func(id ruleID, _ bool) bool {
+		return before.effects[id] == nil && current.effects[id] == nil && !doomed[id]
+	})
 }
 
 func (l *leader) enqueue(key job, why *occasion, delay time.Duration) {

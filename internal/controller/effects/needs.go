@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -97,6 +98,17 @@ func (c *Controller) awaitWatches(ctx context.Context, wanted *effect) {
 
 func refusalKey(policy *rule.Policy) string {
 	return fmt.Sprint(policy.UID, survey.Generation(policy.Document))
+}
+
+// forgetRefusals drops those of the policies that have been edited or deleted.
+func (c *Controller) forgetRefusals(current *plan) {
+	inForce := map[string]bool{}
+	for _, one := range current.effects {
+		inForce[refusalKey(one.policy)] = true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.refused, func(key string, _ []need) bool { return !inForce[key] })
 }
 
 // noteRefusal remembers a forbidden request for the policy's status. Only then is it known what a

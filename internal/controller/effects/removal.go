@@ -78,14 +78,14 @@ func (l *leader) retire(ctx context.Context, key job) error {
 		return err
 	}
 	// The policy may have been told to orphan its objects so late that their stamps do not say so.
-	last := l.lastSeen(key.rule)
+	orphaned := l.wasOrphaning(key.rule)
 	var faults []error
 	for i := range doomed {
 		one := &doomed[i]
 		stored, err := l.read(ctx, one)
 		switch {
 		case stored == nil:
-		case last != nil && !one.stamp.fateUnder(last).WithPolicy || wentWithDefinition(definition, stored):
+		case orphaned || wentWithDefinition(definition, stored):
 			err = l.restamp(ctx, one, fate{Synchronized: one.stamp.Synchronized})
 		default:
 			err = l.remove(ctx, one)

@@ -36,11 +36,12 @@ type fate struct {
 
 // fateUnder is the fate that a rule gives the object. Clones outlive their policy, as in Kyverno.
 func (s *stamp) fateUnder(e *effect) fate {
-	synchronized := e.info.Synchronize
-	return fate{
-		Synchronized: synchronized, Found: s.Found,
-		WithPolicy: synchronized && !e.info.Orphan && !s.Found && s.Source.Name == "" && e.entry.Resource.Kind != "",
-	}
+	return fate{Synchronized: e.info.Synchronize, Found: s.Found, WithPolicy: !e.orphans() && !s.Found && s.Source.Name == ""}
+}
+
+// orphans reports whether all that the rule generates outlives it. A policy from a file is never known to be gone.
+func (e *effect) orphans() bool {
+	return !e.info.Synchronize || e.info.Orphan || e.entry.Resource.Kind == ""
 }
 
 // followsTrigger reports whether the object goes when its rule no longer asks for it.

@@ -2,9 +2,7 @@ package survey
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -59,40 +57,4 @@ func Request(ctx context.Context, objects lookup.Cluster, resource kube.Resource
 		Namespaces: namespace,
 	}
 	return request.As(operation)
-}
-
-// ErrUnconfirmed says that the cluster shows no sign of a request, or none yet.
-var ErrUnconfirmed = errors.New("the request has left no trace in the cluster")
-
-// justCreated allows for a slow request, and for clocks that differ.
-const justCreated = 2 * time.Minute
-
-// Confirm looks for what a reviewed request did, since the API server may have refused it after
-// usher, and anybody can send a review. It gives the stored object, which after a deletion may be nil.
-func Confirm(ctx context.Context, client *cluster.Client, request *kube.Request, reviewed time.Time) (*value.Value, error) {
-	name := request.Name
-	if name == "" {
-		name = kube.RefOf(request.Subject()).Name
-	}
-	stored, err := Read(ctx, client, lookup.Query{Resource: request.Resource, Namespace: request.Namespace, Name: name})
-	if err != nil {
-		return nil, err
-	}
-	uid := UID(request.Subject()) // a mutating webhook sees a new object before it has one
-	same := stored != nil && (uid == "" || uid == UID(stored))
-	var happened bool
-	switch {
-	case request.Subresource != "":
-		happened = stored != nil
-	case request.Operation == kube.Delete:
-		happened = !same || Terminating(stored)
-	case request.Operation == kube.Create:
-		happened = same && reviewed.Sub(Created(stored)) < justCreated
-	default:
-		happened = same && Version(stored) != Version(request.OldObject)
-	}
-	if !happened {
-		return nil, ErrUnconfirmed
-	}
-	return stored, nil
 }

@@ -1,11 +1,13 @@
 package survey
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -87,6 +89,32 @@ func TestARequestFindsAnyNamespace(t *testing.T) {
 	for _, name := range []string{"own", "target", "own"} {
 		if found, err := request.Namespaces(name); err != nil || found.Text() != "/api/v1/namespaces/"+name {
 			t.Errorf("%s gives %s, %v", name, found, err)
+		}
+	}
+}
+
+func TestAReviewIsConfirmedByWhatIsStored(t *testing.T) {
+	pod := func(uid, version, image string) *value.Value {
+		parsed, _ := value.ParseJSON(fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"a","uid":%q,"resourceVersion":%q},"spec":{"image":%q}}`, uid, version, image))
+		return parsed
+	}
+	old, edited := pod("u", "1", "old"), pod("u", "1", "new")
+	for name, one := range map[string]struct {
+		kind         string
+		sent, stored *value.Value
+		confirmed    bool
+	}{
+		"stored":                           {"Pod", edited, pod("u", "2", "new"), true},
+		"refused":                          {"Pod", edited, old, false},
+		"refused, and given a new status":  {"Pod", edited, pod("u", "2", "old"), false},
+		"replaced by another of that name": {"Pod", edited, pod("v", "2", "new"), false},
+		"of another kind than it says":     {"Namespace", edited, pod("u", "2", "new"), false},
+		"the same as before":               {"Pod", old, old, true},
+	} {
+		client := clientOf(t, func(reply http.ResponseWriter, _ *http.Request) { _, _ = reply.Write(one.stored.AppendJSON(nil)) })
+		request := &kube.Request{Route: kube.Route{Kind: kube.ParseKind("v1", one.kind), Resource: cluster.Pods, Operation: kube.Update}, Object: one.sent, OldObject: old}
+		if _, err := Confirm(t.Context(), client, request, time.Now()); (err == nil) != one.confirmed {
+			t.Errorf("an update that is %s: %v", name, err)
 		}
 	}
 }

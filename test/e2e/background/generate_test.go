@@ -151,6 +151,10 @@ func TestExistingObjectsAreMutatedOnceForEachChange(t *testing.T) {
 	apply(t, object("ConfigMap", "mutate/trigger", "", "b"))
 	stays(t, "ConfigMap", map[string]string{"mutate/target": holds(t, "mutate/target", "-+++")})
 	holds(t, "mutate/target", "-+++")
+
+	kubectl(t, `patch configmap trigger -n mutate -p {"data":{"k":"b"}}`) // it changes nothing, so no watch shows it
+	stays(t, "ConfigMap", map[string]string{"mutate/target": holds(t, "mutate/target", "-++++")})
+	holds(t, "mutate/target", "-++++")
 }
 
 func TestAPolicySaysWhichRightItLacks(t *testing.T) {
