@@ -41,8 +41,11 @@ func (p *Process) PID() int { return p.command.Process.Pid }
 // Done is closed when the process has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
-// Log is all that the process has printed.
+// Log is all that the process has printed. A nil Process has printed nothing.
 func (p *Process) Log() string {
+	if p == nil {
+		return ""
+	}
 	text, err := os.ReadFile(p.log)
 	if err != nil {
 		return err.Error()

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/x509/pkix"
 	_ "embed" // the SCC definition
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -69,6 +70,9 @@ func (s Session) Kubectl(args ...string) (string, error) { return s.run("", "kub
 
 // KubectlWith is Kubectl with a manifest on standard input; it adds "-f -".
 func (s Session) KubectlWith(manifest string, args ...string) (string, error) {
+	if !json.Valid([]byte(manifest)) {
+		manifest = "---\n" + manifest // kubectl 1.32 takes YAML that starts with a brace for JSON
+	}
 	return s.run(manifest, "kubectl", append(args[:len(args):len(args)], "-f", "-"))
 }
 
