@@ -196,3 +196,11 @@ func BenchmarkFinding(b *testing.B) {
 		})
 	}
 }
+
+func TestAnAnnotationClaimsNoLineThatIsUnknown(t *testing.T) {
+	group := saying("x")
+	group.Findings[0].Position = at("templates/app.yaml", 0)
+	if got := written(t, "github", group); !strings.HasPrefix(got, "::error file=templates/app.yaml,title=") {
+		t.Errorf("got %s", got)
+	}
+}

@@ -28,7 +28,10 @@ func (g github) render(group *Group) (rendered []byte) {
 		}
 		rendered = fmt.Append(rendered, [...]string{Error: "::error ", Fail: "::error ", Warn: "::warning ", Note: "::notice "}[found.Status])
 		if at := found.Position; at.Known() {
-			rendered = fmt.Appendf(rendered, "file=%s,line=%d,", property(g.base.relative(at.File())), max(at.Line, 1))
+			rendered = fmt.Appendf(rendered, "file=%s,", property(g.base.relative(at.File())))
+		}
+		if line := found.Position.Line; line > 0 {
+			rendered = fmt.Appendf(rendered, "line=%d,", line)
 		}
 		rendered = fmt.Appendf(rendered, "title=%s::%s\n", property(found.Rule.ID), commandText().Replace(found.text()))
 	}
