@@ -2,6 +2,7 @@ package admission
 
 import (
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -46,10 +47,21 @@ type Decision struct {
 	Invalid     []podcheck.Violation // what validation refused
 	Faults      []*diag.Error        // why the workload could not be read
 	Unknown     []*diag.Error        // the fields that the API server drops
+
+	// AssumedAbsent names the resources that policies listed, and of which the state has none.
+	AssumedAbsent []string
 }
 
-// Allowed reports whether the pod is admitted.
+// Allowed reports whether nothing refuses the pod.
 func (d *Decision) Allowed() bool { return d.RefusedBy == "" }
+
+// Undecided reports whether nothing refuses the pod, but a rule that could not be checked still might.
+func (d *Decision) Undecided() bool {
+	return d.Allowed() && slices.ContainsFunc(d.Results, func(found result.Result) bool { return LeavesOpen(&found) })
+}
+
+// Admitted reports whether the pod is certain to get in.
+func (d *Decision) Admitted() bool { return d.Allowed() && !d.Undecided() }
 
 // Constraint is the name of the SCC or PodSecurityPolicy that admitted the pod, or "".
 func (d *Decision) Constraint() string {

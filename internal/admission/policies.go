@@ -48,15 +48,20 @@ func (s *State) indexPolicies() error {
 	return nil
 }
 
-// IsUndecided reports whether a rule needs something that the run cannot ask, such as a registry.
-// A cluster would have an answer, so it is no refusal.
-func IsUndecided(found *result.Result) bool {
+// IsUnanswered reports whether a rule needs something that the run cannot ask, such as a registry.
+// A cluster would have an answer, so it is neither a refusal nor a pass.
+func IsUnanswered(found *result.Result) bool {
 	return found.Outcome == result.Error && errors.Is(found.Err, lookup.ErrUnavailable)
+}
+
+// LeavesOpen reports whether a rule is unanswered, and with an answer might refuse or change the pod.
+func LeavesOpen(found *result.Result) bool {
+	return IsUnanswered(found) && (found.Enforced || found.Phase == result.Mutate)
 }
 
 // Refuses reports whether a policy's result keeps the object out.
 func Refuses(found *result.Result) bool {
-	return found.Enforced && (found.Outcome == result.Fail || found.Outcome == result.Error && !found.Policy.FailOpen && !IsUndecided(found))
+	return found.Enforced && (found.Outcome == result.Fail || found.Outcome == result.Error && !found.Policy.FailOpen && !IsUnanswered(found))
 }
 
 // asPoliciesSee fills in all of the API server's defaults, which nothing but a policy looks at.
@@ -92,7 +97,7 @@ func (c *chain) runPolicies(ctx context.Context, webhook string, object *value.V
 	}
 	options := &engine.Options{Settings: rule.Settings{Mode: rule.Admission, Detail: true}, Sources: c.options.Sources}
 	if options.Sources.Cluster == nil {
-		options.Sources.Cluster = set.objects()
+		options.Sources.Cluster = stateAsCluster{set.objects(), c.Decision}
 	}
 	request := c.requestFor(object, sender)
 	run := set.engine.Start(ctx, request, options)
@@ -107,7 +112,7 @@ func (c *chain) runPolicies(ctx context.Context, webhook string, object *value.V
 		c.Results = append(c.Results, found)
 		if Refuses(&found) {
 			refusals = append(refusals, &found)
-		} else if found.Warns && found.Outcome != result.Pass && found.Outcome != result.Skip {
+		} else if found.Warns && found.Outcome != result.Pass && found.Outcome != result.Skip && !IsUnanswered(&found) {
 			c.Warnings = append(c.Warnings, warningOf(&found))
 		}
 	}

@@ -160,40 +160,31 @@ func (f *explainFlags) author() *rbac.User {
 
 func (f *explainFlags) explain(command *cobra.Command, known *knownCluster, explainer *diagnose.Explainer, workloads []admission.Workload) error {
 	type answer struct {
-		text            []byte
-		refused, failed bool
-		listed          int
-		err             error
+		text  []byte
+		tally diagnose.Tally
+		err   error
 	}
 	ctx, writer := command.Context(), f.writer(command, "workloads")
-	var admitted, failed, listed int
+	var total diagnose.Tally
 	err := diagnose.InOrder(ctx, workloads, func(workload admission.Workload) answer {
 		explained := explainer.Explain(ctx, workload)
 		text, err := writer.Workload(explained)
-		return answer{text, !explained.Allowed(), explained.Failed(), explained.Listed, cmp.Or(err, explained.Exceeded())}
+		return answer{text, explained.Tally(), cmp.Or(err, explained.Exceeded())}
 	}, func(one answer) error {
-		if listed += one.listed; !one.refused {
-			admitted++
-		}
-		if one.failed {
-			failed++
-		}
+		total.Add(one.tally)
 		return cmp.Or(writer.Write(one.text), one.err)
 	})
 	if err != nil {
 		return err
 	}
-	if f.listing != "" && listed == 0 && admitted > 0 {
+	if f.listing != "" && total.Listed == 0 && total.Refused < len(workloads) {
 		return diag.Errorf(diag.InFile(f.listing), "the listing shows none of the workloads' volumes").WithHint("list a mount path with ls -lL")
 	}
 	summary := f.summary(known, len(workloads))
-	if refused := len(workloads) - admitted; len(workloads) > 1 {
-		summary.Headline = fmt.Sprintf("%d workloads on %s: %d admitted, %d refused", len(workloads), known.state.Platform, admitted, refused)
-		if failed > refused {
-			summary.Headline += fmt.Sprintf("; errors in %d of those admitted", failed-refused)
-		}
+	if len(workloads) > 1 {
+		summary.Headline = fmt.Sprintf("%d workloads on %s: %s", len(workloads), known.state.Platform, total)
 	}
-	if err := writer.Close(summary); err != nil || failed == 0 {
+	if err := writer.Close(summary); err != nil || !total.Failed() {
 		return err
 	}
 	return exitFindings

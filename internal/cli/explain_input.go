@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -67,13 +66,6 @@ func oneStdin(paths ...[]string) error {
 		return errors.New(`only one input can be "-"`)
 	}
 	return nil
-}
-
-func countOf(number int, noun string) string {
-	if number == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", number, noun)
 }
 
 // collectMore keeps the heap close to what is alive, and returns the way back. The explainer holds

@@ -100,7 +100,6 @@ func TestExplainNamesTheCause(t *testing.T) {
 	usher(at.Pod("", "")+`---
 {apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: mine}, spec: {exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{resources: {kinds: [Pod]}}]}}}`,
 		"explain - --state lookup.yaml").expect(t, 0, "own files hold PolicyException my-project/mine")
-	usher(at.Pod("", ""), "explain - --state lookup.yaml").expect(t, 0, "Policy p/r could not be checked")
 	usher(strings.Replace(at.Pod("", "runAsUser: 0"), "example/app", "osixia/openldap", 1), "explain - -n shop --state psp.yaml").
 		expect(t, 1, "will fail (capability-missing)", "allowedCapabilities of PodSecurityPolicy tight")
 	usher(strings.Replace(at.Pod("", ""), "name: till", `name: "a\e[2J\nPod b is admitted"`, 1), "explain -").expect(t, 0, "!\x1b", "!\nPod b")
@@ -199,4 +198,33 @@ func BenchmarkExplain(b *testing.B) {
 	for _, workloads := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(workloads), func(b *testing.B) { run(b, fleet(b, workloads)) })
 	}
+}
+
+func TestALookupWithoutAnAnswerIsNoPass(t *testing.T) {
+	policy := func(context, body string) string {
+		return "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]},\n" +
+			"  context: [{name: c, " + context + "}], " + body + "}]}}"
+	}
+	const absent, denies = "configMap: {name: teams, namespace: shop}", `deny: {conditions: {all: [{key: "{{ c.data.open }}", operator: Equals, value: "no"}]}}`
+	usher := inFolderOf(t, map[string]string{
+		"pod.yaml":     at.Deployment("", ""),
+		"teams.yaml":   `{apiVersion: v1, kind: ConfigMap, metadata: {name: teams, namespace: shop}, data: {open: "yes"}}`,
+		"enforce.yaml": policy(absent, "validate: {failureAction: Enforce, "+denies+"}"),
+		"audit.yaml":   policy(absent, "validate: {failureAction: Audit, "+denies+"}"),
+		"mutate.yaml":  policy(absent, `mutate: {patchStrategicMerge: {metadata: {labels: {open: "{{ c.data.open }}"}}}}`),
+		"cel.yaml": `{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: p}, spec: {validationActions: [Deny], failurePolicy: Ignore,
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]},
+  validations: [{expression: "resource.Get('v1', 'configmaps', 'shop', 'teams').data.open == 'yes'"}]}}`,
+		"list.yaml": policy("apiCall: {urlPath: /api/v1/services, jmesPath: 'length(items)'}",
+			`validate: {failureAction: Enforce, deny: {conditions: {all: [{key: "{{ c }}", operator: GreaterThan, value: 3}]}}}`),
+	})
+	for _, file := range []string{"enforce.yaml", "mutate.yaml", "cel.yaml"} {
+		usher("", "explain pod.yaml --state "+file).expect(t, 1, "is undecided: policy p could not be checked", "error inconclusive", "!is admitted")
+		usher("", "explain pod.yaml -o json --state "+file).expect(t, 1, `"allowed":false,"undecided":true`)
+		usher("", "explain pod.yaml --state teams.yaml --state "+file).expect(t, 0, "is admitted")
+		usher("", "impact pod.yaml --add "+file).expect(t, 1, "admitted → undecided")
+		usher("", "impact pod.yaml --to kubernetes-1.36 --state "+file).expect(t, 0, "Undecided both before and after")
+	}
+	usher("", "explain pod.yaml --state audit.yaml").expect(t, 0, "is admitted", "cannot change the verdict")
+	usher("", "explain pod.yaml --state list.yaml").expect(t, 0, "Assumed: There are no services")
 }

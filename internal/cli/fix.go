@@ -179,14 +179,14 @@ func (f *fixFlags) report(command *cobra.Command, files []*fix.File) error {
 	if err := f.print(command, files); err != nil {
 		return err
 	}
-	summary := fmt.Sprintf("Would fix %s in %s; --write does it.", countOf(made, "object"), countOf(changed, "file"))
+	summary := fmt.Sprintf("Would fix %s in %s; --write does it.", diag.Count(made, "object"), diag.Count(changed, "file"))
 	if made == 0 {
 		summary = "Found no edit to make."
 	} else if f.write {
-		summary = fmt.Sprintf("Fixed %s in %s.", countOf(made, "object"), countOf(changed, "file"))
+		summary = fmt.Sprintf("Fixed %s in %s.", diag.Count(made, "object"), diag.Count(changed, "file"))
 	}
 	if declined > 0 {
-		summary += fmt.Sprintf(" Declined %s.", countOf(declined, "object"))
+		summary += fmt.Sprintf(" Declined %s.", diag.Count(declined, "object"))
 	}
 	if !f.unsafe {
 		summary += " Edits that may keep a workload from running need --unsafe."

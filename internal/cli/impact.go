@@ -85,12 +85,7 @@ func (f *impactFlags) run(command *cobra.Command, files []string) error {
 	if err := writeChanges(command.Context(), changes, workloads, comparison.Compare); err != nil {
 		return err
 	}
-	if refused := comparison.AlwaysRefused(); refused > 0 {
-		known.notes = append(known.notes, finding.Finding{
-			ID: finding.Inconclusive, Severity: finding.Warning,
-			Message: "Refused both before and after, so not shown: " + countOf(refused, "workload") + ". usher explain says why",
-		})
-	}
+	known.notes = append(known.notes, comparison.Notes()...)
 	summary := f.summary(known, len(workloads))
 	summary.To = change.To
 	return changes.close(summary)
@@ -132,7 +127,7 @@ func (f *impactFlags) reportWaiting(command *cobra.Command, known *knownCluster,
 	if orphans > 0 {
 		known.notes = append(known.notes, finding.Finding{
 			ID: finding.Inconclusive, Severity: finding.Info,
-			Message: "Not compared: " + countOf(orphans, "running pod") + " whose owner is not in the state",
+			Message: "Not compared: " + diag.Count(orphans, "running pod") + " whose owner is not in the state",
 		})
 	}
 	if len(pods) == 0 {
@@ -186,7 +181,7 @@ func writeChanges[Item any](ctx context.Context, w *changeWriter, items []Item, 
 }
 
 func (w *changeWriter) close(summary explanation.Summary) error {
-	summary.Headline = fmt.Sprintf("%s checked: %d will change, %d will break", countOf(summary.Checked, "workload"), w.changed, w.failed)
+	summary.Headline = fmt.Sprintf("%s checked: %d will change, %d will break", diag.Count(summary.Checked, "workload"), w.changed, w.failed)
 	if err := w.Close(summary); err != nil || w.failed == 0 {
 		return err
 	}

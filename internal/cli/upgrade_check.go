@@ -98,7 +98,7 @@ func printPlanCheck(command *cobra.Command, plan *drift.Plan, known *knownCluste
 	case len(plan.Steps) == 0:
 		fmt.Fprintln(out, "No default SCC differs, so there is nothing to apply.")
 	case len(plan.Altered) > 0:
-		fmt.Fprintf(out, "No fix is printed: of %s checked, restoring the defaults would change the pods of these.\n", countOf(plan.Checked, "workload"))
+		fmt.Fprintf(out, "No fix is printed: of %s checked, restoring the defaults would change the pods of these.\n", diag.Count(plan.Checked, "workload"))
 		for _, change := range plan.Altered {
 			why := change.After.Cause
 			if len(change.Settings) > 0 {
@@ -109,6 +109,6 @@ func printPlanCheck(command *cobra.Command, plan *drift.Plan, known *knownCluste
 	case plan.Checked == 0:
 		fmt.Fprintln(out, "Checked 0 workloads, since the state holds none. With a snapshot or --cluster, usher checks that no pod changes, and copies RBAC grants too.")
 	default:
-		fmt.Fprintf(out, "Checked %s: no pod changes.\n", countOf(plan.Checked, "workload"))
+		fmt.Fprintf(out, "Checked %s: no pod changes.\n", diag.Count(plan.Checked, "workload"))
 	}
 }

@@ -49,7 +49,7 @@ type Explanation struct {
 	Findings []finding.Finding
 }
 
-// Failed reports whether the workload is refused, or is certain to fail once in.
+// Failed reports whether the workload is refused or undecided, or is certain to fail once in.
 func (e *Explanation) Failed() bool { return !e.Allowed() || finding.AnyError(e.Findings) }
 
 func (e *Explanation) add(findings ...finding.Finding) { e.Findings = append(e.Findings, findings...) }
@@ -77,7 +77,7 @@ func (e *Explainer) Diagnose(ctx context.Context, decision *admission.Decision) 
 		explained.add(e.explainRefusal(ctx, explained)...)
 	}
 	e.checkRunning(ctx, explained)
-	explained.add(slices.Concat(e.compareRequesters(ctx, decision), e.checkTrust(decision), checkInput(decision), e.assumptions(decision))...)
+	explained.add(slices.Concat(e.compareRequesters(ctx, decision), e.checkTrust(decision), checkUnanswered(decision), checkInput(decision), e.assumptions(decision))...)
 	finding.Sort(explained.Findings)
 	return explained
 }

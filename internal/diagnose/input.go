@@ -40,14 +40,6 @@ func checkInput(decision *admission.Decision) (findings []finding.Finding) {
 			}
 		}
 	}
-	for i := range decision.Results {
-		if found := &decision.Results[i]; admission.IsUndecided(found) {
-			findings = append(findings, finding.Finding{
-				ID: finding.Inconclusive, Severity: finding.Warning, Subjects: []string{found.Policy.Name}, Location: finding.At(found.Policy.Position),
-				Message: fmt.Sprintf("Policy %s could not be checked, and may still refuse or change the pod: %v", RuleName(found), found.Err),
-			})
-		}
-	}
 	if exemption := decision.Selection.Exemption; exemption != "" {
 		findings = append(findings, finding.Finding{
 			ID: finding.Exempt, Severity: finding.Info, Location: finding.At(decision.Workload.Document.PositionOf(diag.PathOf("metadata", "namespace"))),
@@ -72,6 +64,9 @@ func (e *Explainer) assumptions(decision *admission.Decision) (findings []findin
 		findings = append(findings, Assumption("Namespace %s has no labels", workload.Namespace))
 	case ranges:
 		findings = append(findings, Assumption("Namespace %s will be allotted the IDs %s", workload.Namespace, admission.TypicalRange))
+	}
+	if len(decision.AssumedAbsent) > 0 {
+		findings = append(findings, Assumption("There are no %s: a policy lists them, and the state has none", finding.Series(decision.AssumedAbsent)))
 	}
 	account := admission.Key{Kind: "ServiceAccount", Namespace: workload.Namespace, Name: admission.AccountName(decision.Pod)}
 	if account.Name != "default" && e.State.Find(account).Value == nil {

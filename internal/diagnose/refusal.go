@@ -90,6 +90,9 @@ func RuleName(found *result.Result) string {
 }
 
 func causeOf(decision *admission.Decision) string {
+	if decision.Undecided() {
+		return causeOfDoubt(decision)
+	}
 	if decision.Allowed() {
 		return causeOfAdmission(decision)
 	}

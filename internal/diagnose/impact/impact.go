@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 
 	"github.com/usher/usher/internal/admission"
+	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose"
 	"github.com/usher/usher/internal/diagnose/difference"
 	"github.com/usher/usher/internal/diagnose/finding"
+	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/value"
 )
@@ -47,12 +49,24 @@ func Workloads(state *admission.State) (workloads []admission.Workload) {
 type Comparison struct {
 	Before, After *diagnose.Explainer
 
-	alwaysRefused atomic.Int64
+	alwaysRefused, alwaysUndecided atomic.Int64
 }
 
-// AlwaysRefused counts the workloads so far that are refused both before and after. For those that
-// do run, the state lacks something, so the comparison says nothing of them.
-func (c *Comparison) AlwaysRefused() int { return int(c.alwaysRefused.Load()) }
+// Notes counts the workloads so far of which the comparison says nothing. For one that is refused
+// both before and after and yet runs, the state lacks something.
+func (c *Comparison) Notes() (notes []finding.Finding) {
+	note := func(verdict string, count int64) {
+		if count > 0 {
+			notes = append(notes, finding.Finding{
+				ID: finding.Inconclusive, Severity: finding.Warning,
+				Message: fmt.Sprintf("%s both before and after, so not shown: %s. usher explain says why", verdict, diag.Count(int(count), "workload")),
+			})
+		}
+	}
+	note("Refused", c.alwaysRefused.Load())
+	note("Undecided", c.alwaysUndecided.Load())
+	return notes
+}
 
 // Compare is the change in one workload, or nil if it has none. Where the change replaces or
 // removes the workload itself, that counts too.
@@ -70,10 +84,23 @@ func (c *Comparison) Compare(ctx context.Context, workload admission.Workload) *
 		c.alwaysRefused.Add(1)
 	}
 	settings := Settings(before, after)
-	if before.Allowed() == after.Allowed() && before.Constraint() == after.Constraint() && len(settings) == 0 {
+	if before.Allowed() == after.Allowed() && before.Constraint() == after.Constraint() && len(settings) == 0 && !raisesDoubt(before, after) {
+		if after.Undecided() {
+			c.alwaysUndecided.Add(1)
+		}
 		return nil
 	}
 	return describe(ctx, c.After, &Change{Before: c.Before.Diagnose(ctx, before), After: c.After.Diagnose(ctx, after), Settings: settings})
+}
+
+// raisesDoubt reports whether the answer comes to hang on another rule that could not be checked, or
+// on one that ran out of its budget.
+func raisesDoubt(before, after *admission.Decision) bool {
+	return after.Exceeded() != nil || after.Undecided() && slices.ContainsFunc(after.Results, func(found result.Result) bool {
+		return admission.LeavesOpen(&found) && !slices.ContainsFunc(before.Results, func(old result.Result) bool {
+			return admission.LeavesOpen(&old) && old.Policy.Position == found.Policy.Position && old.Rule == found.Rule
+		})
+	})
 }
 
 // Settings lists how the security settings of two admitted pods differ.
@@ -115,7 +142,10 @@ func describe(ctx context.Context, after *diagnose.Explainer, change *Change) *C
 		headline.Evidence = diagnose.WhyChanged(was.Constraint(), is.Decision)
 	}
 	switch {
-	case !was.Allowed():
+	case is.Undecided() && (!was.Allowed() || was.Constraint() == is.Constraint() && len(change.Settings) == 0):
+		headline.ID, headline.Severity = finding.Inconclusive, finding.Error
+		headline.Message = "Its pods may be refused: " + is.Cause
+	case !was.Allowed() && is.Allowed():
 		headline.ID, headline.Severity = finding.AdmissionGained, finding.Info
 		headline.Message = "It was refused, and will be admitted: " + is.Cause
 	case !is.Allowed():

@@ -36,6 +36,8 @@ func outcomeOf(explained *diagnose.Explanation) string {
 	switch {
 	case !explained.Allowed():
 		return "refused"
+	case explained.Undecided():
+		return "undecided"
 	case explained.Constraint() == "":
 		return "admitted"
 	default:

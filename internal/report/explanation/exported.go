@@ -23,7 +23,7 @@ type Exported struct {
 // Workload renders a workload's findings, and a pass when it is admitted.
 func (x Exported) Workload(explained *diagnose.Explanation) ([]byte, error) {
 	group := groupOf(explained, explained.Findings)
-	if explained.Allowed() {
+	if explained.Admitted() {
 		group.Findings = append(group.Findings, export.Finding{
 			Rule: export.Rule{ID: "admission"}, Status: export.Pass, Subject: group.Name, Position: explained.Workload.Document.Position(),
 		})

@@ -31,6 +31,7 @@ type workloadJSON struct {
 	identity
 	Location    finding.Location  `json:"location"`
 	Allowed     bool              `json:"allowed"`
+	Undecided   bool              `json:"undecided,omitempty"`
 	RefusedBy   admission.Stage   `json:"refusedBy,omitempty"`
 	Cause       string            `json:"cause"`
 	Message     string            `json:"message"`
@@ -95,7 +96,7 @@ func list[T any](items []T) []T {
 func workloadOf(e *diagnose.Explanation) workloadJSON {
 	written := workloadJSON{
 		identity: identity(e.Workload.Key), Location: finding.At(e.Workload.Document.Position()),
-		Allowed: e.Allowed(), RefusedBy: e.RefusedBy, Cause: e.Cause, Message: e.Message, Warnings: list(e.Warnings),
+		Allowed: e.Admitted(), Undecided: e.Undecided(), RefusedBy: e.RefusedBy, Cause: e.Cause, Message: e.Message, Warnings: list(e.Warnings),
 		PodSecurity: e.PodSecurity.Standard, Requester: e.Requester.Name, Candidates: make([]candidateJSON, len(e.Selection.Candidates)),
 		Files: list(e.Files), Findings: list(e.Findings),
 	}

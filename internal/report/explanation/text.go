@@ -123,6 +123,8 @@ func (p *page) verdict(e *diagnose.Explanation) {
 	switch {
 	case !e.Allowed():
 		paint, text = p.Bad, "is refused: "+e.Cause
+	case e.Undecided():
+		paint, text = p.Bad, "is undecided: "+e.Cause
 	case e.Failed() && e.Findings[0].ID == finding.WrongConstraint || e.Failed() && e.Findings[0].ID == finding.SelfGranted:
 		paint, text = p.Bad, text+", which fails --require-constraint"
 	case e.Failed() && e.Constraint() == "":
@@ -255,7 +257,7 @@ func (p *page) policies(e *diagnose.Explanation) {
 		switch {
 		case found.Effects != nil && found.Effects.Patched != nil:
 			note.Text = diagnose.RuleName(found) + " changes it"
-		case found.Outcome == result.Pass || found.Outcome == result.Skip || admission.Refuses(found) || admission.IsUndecided(found):
+		case found.Outcome == result.Pass || found.Outcome == result.Skip || admission.Refuses(found) || admission.IsUnanswered(found):
 			continue
 		default:
 			note.Text = diagnose.RuleName(found) + " objects, but is not enforced: " + found.Text()

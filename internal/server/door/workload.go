@@ -60,7 +60,7 @@ func (d *Door) objectsOf(ctx context.Context, workload admission.Workload) (obje
 
 func warningsOf(explained *diagnose.Explanation) (warnings []string) {
 	for _, found := range explained.Findings {
-		if found.Severity != finding.Error || found.ID == finding.CapabilityCase || len(warnings) == mostWarnings {
+		if found.Severity != finding.Error || found.ID == finding.CapabilityCase || found.ID == finding.Inconclusive || len(warnings) == mostWarnings {
 			continue
 		}
 		text := fmt.Sprintf("usher: %s will not run: %s", explained.Workload.Key, found.Message)
