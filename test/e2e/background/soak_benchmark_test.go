@@ -30,7 +30,7 @@ import (
 
 var (
 	soakTime = flag.Duration("soak", 20*time.Minute, "how long BenchmarkSoak runs")
-	soakPace = flag.Duration("pace", 500*time.Millisecond, "the pause between two probes of one policy in BenchmarkSoak")
+	soakPace = flag.Duration("pace", time.Second, "the pause between two probes of one policy in BenchmarkSoak")
 )
 
 // probesPerVersion is how often each version of a changing policy must give its answer.
