@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/glob"
 	"github.com/usher/usher/internal/lookup"
 )
 
@@ -39,6 +40,11 @@ type Served struct {
 // Can reports whether the resource supports every verb.
 func (s Served) Can(verbs ...string) bool {
 	return !slices.ContainsFunc(verbs, func(verb string) bool { return !slices.Contains(s.Verbs, verb) })
+}
+
+// HasKind reports whether a selector names the kind, whatever it says of subresources.
+func (s Served) HasKind(selector kube.KindSelector) bool {
+	return glob.Match(selector.Kind, s.Kind) && glob.Match(selector.Group, s.Group) && glob.Match(selector.Version, s.Version)
 }
 
 // Catalog is what the API server offered at one moment. It is immutable.

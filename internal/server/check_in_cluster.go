@@ -43,9 +43,7 @@ func checkInCluster(compiled policy.Compiled, document *value.Value, catalog *cl
 
 func checkKinds(compiled *rule.Policy, info *rule.Info, catalog *cluster.Catalog) (warnings []string, err error) {
 	for _, kind := range info.Kinds {
-		served := slices.ContainsFunc(catalog.Served, func(one cluster.Served) bool {
-			return glob.Match(kind.Kind, one.Kind) && glob.Match(kind.Group, one.Group) && glob.Match(kind.Version, one.Version)
-		})
+		served := slices.ContainsFunc(catalog.Served, func(one cluster.Served) bool { return one.HasKind(kind.KindSelector) })
 		carried := !served && slices.ContainsFunc(catalog.Served, func(one cluster.Served) bool { return one.Carries.Kind == kind.Kind })
 		switch {
 		case compiled.Background && info.Phase == result.Validate && (carried || kind.Subresource == "*"):

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/url"
 	"os"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/api/celpolicy"
-	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/controller"
 	"github.com/usher/usher/internal/controller/certificate"
 	"github.com/usher/usher/internal/controller/definitions"
@@ -27,7 +25,6 @@ import (
 	"github.com/usher/usher/internal/controller/policies"
 	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/match"
-	"github.com/usher/usher/internal/value"
 	"github.com/usher/usher/internal/webhook/routing"
 )
 
@@ -111,6 +108,10 @@ func (m *member) load(working, lasting context.Context) error {
 	if connected(); working.Err() != nil {
 		return working.Err()
 	}
+	m.catalogChanged.Forward(lasting, &m.store.Touched)
+	for _, signal := range []*loop.Signal{&m.store.Touched, &m.store.Changed, &m.keeper.Changed} {
+		signal.Forward(lasting, &m.outOfLine)
+	}
 	m.followCatalog(lasting)
 	m.mirror = mirror.Start(lasting, m.Client)
 	m.handler.Surroundings, m.enforcer.Sources.Cluster = m.mirror, m.mirror
@@ -159,35 +160,6 @@ func (m *member) connect(ctx context.Context) (err error) {
 	}
 	// Starting without these would leave the global context, or OpenShift's exemptions, out for good.
 	return m.catalog.Load().Unanswered(api.Group, celpolicy.Group, openShiftConfigGroup)
-}
-
-func (m *member) discover(ctx context.Context) error {
-	catalog, err := m.Client.Catalog(ctx, 0)
-	if err != nil {
-		return err
-	}
-	if old := m.catalog.Swap(catalog); old == nil || !reflect.DeepEqual(old.Served, catalog.Served) {
-		m.catalogChanged.Raise()
-	}
-	return nil
-}
-
-func (m *member) followCatalog(ctx context.Context) {
-	// Discovery follows a change to a CRD by a moment, and CRDs come in bursts.
-	var stale loop.Signal
-	m.Client.Watch(ctx, cluster.Watch{
-		Collection: cluster.Collection{Resource: cluster.Definitions, MetadataOnly: true},
-		Trim:       func(definition *value.Value) *value.Value { return definition.At("metadata", "resourceVersion") },
-		Changed:    func(_, _ *value.Value) { stale.Raise() },
-	})
-	go loop.Run(ctx, m.Log, &stale, time.Minute, func(ctx context.Context) error {
-		time.Sleep(250 * time.Millisecond)
-		return m.discover(ctx)
-	})
-	m.catalogChanged.Forward(ctx, &m.store.Touched)
-	for _, signal := range []*loop.Signal{&m.store.Touched, &m.store.Changed, &m.keeper.Changed} {
-		signal.Forward(ctx, &m.outOfLine)
-	}
 }
 
 // checkedKinds are the kinds that users write: policies, exceptions and GlobalContextEntries.

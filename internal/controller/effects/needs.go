@@ -169,10 +169,8 @@ func (e *effect) collection(catalog *cluster.Catalog, kind, namespace string) (l
 	if err != nil || kind == "" || variable.Mentions(kind) {
 		return lookup.Query{}, false
 	}
-	i := slices.IndexFunc(catalog.Served, func(served cluster.Served) bool {
-		return served.Kind == selector.Kind && glob.Match(selector.Group, served.Group) && glob.Match(selector.Version, served.Version)
-	})
-	if i < 0 {
+	i := slices.IndexFunc(catalog.Served, func(served cluster.Served) bool { return served.HasKind(selector) })
+	if i < 0 || glob.HasWildcard(selector.Kind) {
 		return lookup.Query{}, false
 	}
 	if variable.Mentions(namespace) || glob.HasWildcard(namespace) || !catalog.Served[i].Namespaced {

@@ -113,8 +113,7 @@ func (r reach) addUnlisted(kind match.Kind) {
 
 func serves(catalog *cluster.Catalog, kind kube.KindSelector) bool {
 	return slices.ContainsFunc(catalog.Served, func(served cluster.Served) bool {
-		return glob.Match(kind.Kind, served.Kind) && glob.Match(kind.Group, served.Group) &&
-			glob.Match(kind.Version, served.Version) && glob.Match(kind.Subresource, served.Subresource)
+		return served.HasKind(kind) && glob.Match(kind.Subresource, served.Subresource)
 	})
 }
 

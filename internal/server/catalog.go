@@ -1,0 +1,36 @@
+package server
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/usher/usher/internal/cluster"
+	"github.com/usher/usher/internal/controller/loop"
+	"github.com/usher/usher/internal/value"
+)
+
+func (m *member) discover(ctx context.Context) error {
+	catalog, err := m.Client.Catalog(ctx, 0)
+	if err != nil {
+		return err
+	}
+	if old := m.catalog.Swap(catalog); old == nil || !reflect.DeepEqual(old.Served, catalog.Served) {
+		m.catalogChanged.Raise()
+	}
+	return nil
+}
+
+func (m *member) followCatalog(ctx context.Context) {
+	// Discovery follows a change to a CRD by a moment, and CRDs come in bursts.
+	var stale loop.Signal
+	m.Client.Watch(ctx, cluster.Watch{
+		Collection: cluster.Collection{Resource: cluster.Definitions, MetadataOnly: true},
+		Trim:       func(definition *value.Value) *value.Value { return definition.At("metadata", "resourceVersion") },
+		Changed:    func(_, _ *value.Value) { stale.Raise() },
+	})
+	go loop.Run(ctx, m.Log, &stale, time.Minute, func(ctx context.Context) error {
+		time.Sleep(250 * time.Millisecond)
+		return m.discover(ctx)
+	})
+}
