@@ -96,7 +96,7 @@ func (c *chain) admitController(ctx context.Context) {
 	if !c.Allowed() {
 		return
 	}
-	c.Invalid = validate(withDefaults(c.Pod), c.state.Platform)
+	c.Invalid = validate(withSecurityDefaults(c.Pod), c.state.Platform)
 	if c.Workload.Kind == "DeploymentConfig" { // a trigger fills in its images
 		c.Invalid = slices.DeleteFunc(c.Invalid, isMissingImage)
 	}
@@ -122,7 +122,7 @@ func (c *chain) refuseInvalid(kind, name string) {
 
 func (c *chain) prepared() *value.Value {
 	account := c.state.Find(Key{"ServiceAccount", c.Workload.Namespace, AccountName(c.Pod)})
-	return withAccount(c.asPoliciesSee(withDefaults(c.Pod)), account.Value, c.state.Platform)
+	return withAccount(c.asPoliciesSee(withSecurityDefaults(c.Pod)), account.Value, c.state.Platform)
 }
 
 func (c *chain) prepare(context.Context) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/security/platform"
 	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/security/psp"
@@ -33,6 +34,8 @@ func Detect(documents []*value.Value) Detection {
 		return Detection{platform.Kubernetes(found.kubernetes.Minor), true, "the cluster reports that version"}
 	case found.psp:
 		return Detection{platform.Kubernetes(24), false, "it is the last release with PodSecurityPolicy"}
+	case found.mentionsSCC && !found.plainKubernetes:
+		return Detection{platform.OpenShift(platform.NewestOpenShift), false, "the objects grant or require an SCC"}
 	default:
 		return Detection{platform.Kubernetes(platform.NewestKubernetes), false, "nothing points to OpenShift or to PodSecurityPolicy"}
 	}
@@ -42,6 +45,7 @@ type signs struct {
 	clusterVersion, kubernetes platform.Platform
 	openShift, psp             bool
 	plainKubernetes            bool // a snapshot says so, whatever a chart holds
+	mentionsSCC                bool // a weak sign, since portable charts have such RBAC too
 	sccs                       map[string]*value.Value
 }
 
@@ -65,10 +69,21 @@ func (s *signs) note(document *value.Value) {
 	case key.Kind == "DeploymentConfig" || strings.HasSuffix(key.Kind, ".openshift.io"):
 		s.openShift = true
 	default:
+		s.mentionsSCC = s.mentionsSCC || mentionsSCC(document)
 		for _, annotation := range []string{scc.UIDRangeKey, scc.LevelKey, scc.WinnerKey} {
 			s.openShift = s.openShift || podcheck.Annotation(document, annotation) != ""
 		}
 	}
+}
+
+func mentionsSCC(document *value.Value) bool {
+	if keys, holdsPod := kube.PodTemplateKeys(document.Get("kind").Text()); holdsPod {
+		return podcheck.Annotation(document.At(keys...), scc.RequiredKey) != ""
+	}
+	return strings.HasPrefix(document.At("roleRef", "name").Text(), "system:openshift:scc:") ||
+		slices.ContainsFunc(document.Get("rules").Items(), func(rule *value.Value) bool {
+			return slices.Contains(podcheck.Texts(rule.Get("resources")), scc.Resource().Name)
+		})
 }
 
 // runningVersion is the last release that the cluster completed, else the one that it aims for.

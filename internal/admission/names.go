@@ -13,15 +13,10 @@ import (
 // CheckKind refuses an object that was meant as a built-in kind but is not one. Taking it for a
 // custom resource would leave it unchecked.
 func CheckKind(object *value.Value) error {
-	for _, field := range []string{"apiVersion", "kind"} {
-		if object.Get(field).Text() == "" {
-			return diag.Errorf(object.Get(field).Position().Or(object.Position()), "%s is required", field)
-		}
+	given, err := kube.CheckObject(object)
+	if err != nil || !KeyOf(object).IsCustom() {
+		return err
 	}
-	if !KeyOf(object).IsCustom() {
-		return nil
-	}
-	given := kube.KindOf(object)
 	for _, known := range kube.BuiltIn() {
 		_, isNearKind := diag.Nearest(given.Kind, []string{known.Kind})
 		_, isNearGroup := diag.Nearest(given.Group, []string{known.Group})

@@ -14,8 +14,9 @@ import (
 // TokenPath is where every container finds its service account's credentials.
 const TokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 
-// withDefaults applies the API server's own defaults that bear on security.
-func withDefaults(pod *value.Value) *value.Value {
+// withSecurityDefaults applies the two of the API server's defaults that constraints look at. Package
+// defaults has them all, but decodes the pod for that, and would crowd the pod as admitted.
+func withSecurityDefaults(pod *value.Value) *value.Value {
 	for i, volume := range pod.At("spec", "volumes").Items() {
 		if podcheck.SourceKey(volume) == "" {
 			pod = podcheck.ToEmptyDir(i).Apply(pod)
@@ -57,6 +58,16 @@ func withAccount(pod, account *value.Value, release platform.Platform) *value.Va
 		return mounted
 	}
 	return podcheck.Include(podcheck.SpecPath("volumes"), volume).Apply(mounted)
+}
+
+// PullSecrets names, as NAMESPACE/NAME, those of a pod, or else those of its service account.
+func (s *State) PullSecrets(pod *value.Value) (names []string) {
+	namespace := pod.At("metadata", "namespace").Text()
+	account := s.Find(Key{Kind: "ServiceAccount", Namespace: namespace, Name: AccountName(pod)}).Value
+	for _, secret := range cmp.Or(pod.At("spec", "imagePullSecrets"), account.Get("imagePullSecrets")).Items() {
+		names = append(names, namespace+"/"+secret.Get("name").Text())
+	}
+	return names
 }
 
 // projectedToken has the source that only OpenShift adds last. The real name ends in random letters.

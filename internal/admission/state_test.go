@@ -70,6 +70,8 @@ func TestDetect(t *testing.T) {
 		{at.Parse(t, node), "kubernetes-1.29", true},
 		{at.Parse(t, node+at.Project("")), "openshift-4.16", true},
 		{at.Parse(t, at.SCC("mine", "")), "openshift-4.23", false},
+		{at.Parse(t, at.Binding("system:openshift:scc:anyuid", at.DefaultAccount)), "openshift-4.23", false},
+		{at.Parse(t, node+at.Binding("system:openshift:scc:anyuid", at.DefaultAccount)), "kubernetes-1.29", true},
 		{defaultsOf("openshift-4.6"), "openshift-4.10", false},
 		{defaultsOf("openshift-4.12"), "openshift-4.12", true},
 		{at.Parse(t, `{apiVersion: config.openshift.io/v1, kind: ClusterVersion, metadata: {name: version},

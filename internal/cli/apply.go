@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/kube/defaults"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/offline"
@@ -138,7 +139,7 @@ func (a *application) judge(ctx context.Context, document *value.Value) verdict 
 	if baseline.Is(document) {
 		return verdict{passedOver: true}
 	}
-	if at := document.Position(); isOtherData(document) && a.foundInFolder(at.File()) {
+	if at := document.Position(); kube.IsOtherData(document) && a.foundInFolder(at.File()) {
 		return verdict{passedOver: true, warning: diag.Errorf(at, "passed over, as it is not a Kubernetes object")}
 	}
 	object, err := a.world.Prepare(document)
@@ -149,15 +150,6 @@ func (a *application) judge(ctx context.Context, document *value.Value) verdict 
 		return verdict{err: err}
 	}
 	return a.conclude(a.world.Judge(ctx, a.engine, object, ""))
-}
-
-// isOtherData tells a document such as package.json, which no cluster would accept, from an object
-// with a mistake in it.
-func isOtherData(document *value.Value) bool {
-	return !slices.ContainsFunc(document.Keys(), func(key string) bool {
-		_, near := diag.Nearest(key, []string{"apiVersion", "kind"})
-		return near
-	})
 }
 
 func (a *application) foundInFolder(file string) bool {

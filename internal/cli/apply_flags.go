@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -46,10 +47,14 @@ builtin:NAME, a Helm chart's folder, kustomize:FOLDER or a git URL.`,
 		Example: `  usher apply builtin:baseline --resource manifests/
   usher apply examples/require-probes/policy.yaml --resource examples/require-probes/resources.yaml
   helm template ./chart | usher apply policies/ --resource - --format json`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needing("a policy, such as builtin:baseline"),
 		RunE: func(command *cobra.Command, policies []string) error {
 			if err := flags.check(policies); err != nil {
 				return err
+			}
+			noteOverlays(command, flags.resources)
+			if slices.Contains(withExports("text", "json", "yaml", "table"), flags.output) {
+				printFaults(command.ErrOrStderr(), "warning", fmt.Errorf("-o names a folder for mutated objects, as in Kyverno; --format %s chooses the format", flags.output))
 			}
 			return (&application{applyFlags: &flags, command: command, loader: newLoader(command)}).run(policies)
 		},

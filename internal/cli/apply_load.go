@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/engine"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/offline"
@@ -69,7 +70,8 @@ func (a *application) readResources() ([]*value.Value, error) {
 		return nil, nil
 	}
 	again := manifest.Loader{Stdin: bytes.NewReader(a.stdin), Open: a.loader.Open, Providers: a.loader.Providers}
-	return again.Load(a.resources...)
+	documents, err := again.Load(a.resources...)
+	return slices.DeleteFunc(documents, kube.IsOtherData), err
 }
 
 func (a *application) loadExceptions() ([]rule.Exception, error) {

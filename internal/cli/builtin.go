@@ -108,7 +108,7 @@ func newBuiltinExportCommand() *cobra.Command {
 		Short: "Write built-in policies as manifests, for kubectl, Flux or Argo CD",
 		Example: `  usher builtin export baseline | kubectl apply -f -
   usher builtin export restricted --action Enforce --exclude-namespace 'kube-*' --output clusters/prod/policies`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needing("a set or a policy, such as baseline"),
 		RunE: func(command *cobra.Command, names []string) error {
 			installation.Action = api.FailureAction(action)
 			policies, err := installation.Policies(names...)
@@ -137,11 +137,7 @@ func exportToFolder(folder string, policies []*value.Value) error {
 		return err
 	}
 	for _, policy := range policies {
-		err := manifest.WriteFile(filepath.Join(folder, policy.At("metadata", "name").Text()+".yaml"), func(out io.Writer) error {
-			_, err := out.Write(manifest.AppendYAML(nil, policy))
-			return err
-		})
-		if err != nil {
+		if err := writeBytes(filepath.Join(folder, policy.At("metadata", "name").Text()+".yaml"), manifest.AppendYAML(nil, policy)); err != nil {
 			return err
 		}
 	}

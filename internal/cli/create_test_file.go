@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/testrun"
 	"github.com/usher/usher/internal/value"
 )
@@ -143,11 +141,4 @@ func (f *createTestFlags) withGivenResults(test *value.Value) (*value.Value, err
 		}
 	}
 	return test.With("results", results), nil
-}
-
-func writeBytes(path string, content []byte) error {
-	return manifest.WriteFile(path, func(out io.Writer) error {
-		_, err := out.Write(content)
-		return err
-	})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose"
-	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/security/rbac"
 )
@@ -55,6 +54,10 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return errors.New(`name a file, a folder, "-" or with --cluster a workload such as deployment/NAME`)
 	}
+	// An unset variable in a pipeline must not switch the gate off.
+	if command.Flags().Changed("require-constraint") && (len(f.required) == 0 || slices.Contains(f.required, "")) {
+		return errors.New("--require-constraint needs a constraint's name")
+	}
 	if err := oneStdin(args, f.paths, f.logs, []string{f.listing}); err != nil {
 		return err
 	}
@@ -68,15 +71,15 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	workloads := slices.Concat(known.workloads, targets)
+	workloads := slices.Concat(known.Workloads, targets)
 	if len(workloads) == 0 {
-		return noWorkload(known)
+		return known.NoWorkload()
 	}
 	author := f.author()
 	for i := range workloads {
 		workloads[i].Author = author
 	}
-	explainer := diagnose.NewExplainer(known.state, known.options())
+	explainer := known.explainer()
 	explainer.Required = f.required
 	if err := f.gather(command, known, explainer, workloads, targets); err != nil {
 		return err
@@ -105,38 +108,14 @@ func (f *explainFlags) resolve(known *knownCluster, targets []string) (workloads
 			}
 			target = kind + "/" + namespace + "/" + name
 		}
-		object, err := known.state.Resolve(target, known.namespace)
+		object, err := known.State.Resolve(target, known.Namespace)
 		if err != nil {
-			return nil, errors.Join(err, lackOfPermission(known))
+			return nil, errors.Join(err, known.LackOfPermission())
 		}
-		workload, _ := admission.AsWorkload(object.Value, known.namespace)
+		workload, _ := admission.AsWorkload(object.Value, known.Namespace)
 		workloads = append(workloads, workload)
 	}
 	return workloads, nil
-}
-
-// lackOfPermission is the likely reason that something is not in the state, or nil.
-func lackOfPermission(known *knownCluster) error {
-	for _, note := range known.notes {
-		if note.ID == finding.PermissionsLacking {
-			return errors.New("the account lacked permission to see " + strings.Join(note.Subjects, ", "))
-		}
-	}
-	return nil
-}
-
-func noWorkload(known *knownCluster) error {
-	fault := diag.Errorf(diag.Position{}, "the input holds no workload: no Pod, and no built-in controller of pods")
-	var custom []string
-	for _, note := range known.notes {
-		if note.ID == finding.UncheckedResource {
-			custom = append(custom, note.Subjects...)
-		}
-	}
-	if custom != nil {
-		fault.Hint = "usher cannot know the pods that an operator makes for " + finding.Series(custom)
-	}
-	return fault
 }
 
 // author is nil for an ordinary user. Without groups, a user is signed in as kubectl's --as would be.
@@ -182,7 +161,7 @@ func (f *explainFlags) explain(command *cobra.Command, known *knownCluster, expl
 	}
 	summary := f.summary(known, len(workloads))
 	if len(workloads) > 1 {
-		summary.Headline = fmt.Sprintf("%d workloads on %s: %s", len(workloads), known.state.Platform, total)
+		summary.Headline = fmt.Sprintf("%d workloads on %s: %s", len(workloads), known.State.Platform, total)
 	}
 	if err := writer.Close(summary); err != nil || !total.Failed() {
 		return err

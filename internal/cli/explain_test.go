@@ -115,6 +115,7 @@ func TestTheExplainerRefusesBadInput(t *testing.T) {
 		"explain custom.yaml -o json":                                  "no workload",
 		"explain pod.yaml --state scc.yaml -o json":                    "scc.yaml:3: priority: expected an integer",
 		"explain pod.yaml --listing notes.txt":                         "notes.txt",
+		"explain pod.yaml --require-constraint=":                       "needs a constraint's name",
 		"explain - --logs -":                                           `only one input can be "-"`,
 		"explain pod.yaml --context prod":                              "need --cluster",
 		"explain deployment/absent --state pod.yaml":                   "the state has no deployment/absent",
@@ -227,4 +228,31 @@ func TestALookupWithoutAnAnswerIsNoPass(t *testing.T) {
 	}
 	usher("", "explain pod.yaml --state audit.yaml").expect(t, 0, "is admitted", "cannot change the verdict")
 	usher("", "explain pod.yaml --state list.yaml").expect(t, 0, "Assumed: There are no services")
+}
+
+func TestOpenShiftsOwnViewsCount(t *testing.T) {
+	binding := func(members string) string {
+		return `---
+{apiVersion: authorization.openshift.io/v1, kind: RoleBinding, metadata: {name: b}, roleRef: {name: "system:openshift:scc:anyuid"}, ` + members + "}\n"
+	}
+	project := strings.Replace(at.Project(""), "apiVersion: v1, kind: Namespace", "apiVersion: project.openshift.io/v1, kind: Project", 1)
+	usher := inFolderOf(t, map[string]string{"pod.yaml": at.Deployment("", "")})
+	usher(project, "explain pod.yaml -n shop --state -").expect(t, 0, "runAsUser: 5000", "!ordinary project")
+	usher(binding(`subjects: [{kind: SystemGroup, name: "system:serviceaccounts"}]`), "explain pod.yaml --state -").expect(t, 0, "admitted under anyuid")
+	usher(binding("userNames: [ada], subjects: ["+at.DefaultAccount+"]"), "explain pod.yaml --state -").expect(t, 0, "admitted under restricted-v2")
+}
+
+func TestAnAPIVersionThatIsGone(t *testing.T) {
+	const cronJob = "{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: j}, spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: a, image: a}]}}}}}}"
+	usher := inFolderOf(t, nil)
+	usher(strings.Replace(at.Deployment("", ""), "apps/v1", "extensions/v1beta1", 1), "explain -").expect(t, 0, "api-unserved", "Move it to apps/v1")
+	usher(cronJob, "explain - --platform kubernetes-1.25").expect(t, 0, "api-unserved")
+	usher(cronJob, "explain - --platform kubernetes-1.24").expect(t, 0, "!api-unserved")
+}
+
+func TestTheTokenIsMountedUnlessTheAccountDeclines(t *testing.T) {
+	const declining = "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}, automountServiceAccountToken: false}"
+	usher := inFolderOf(t, nil)
+	usher(at.Pod("", ""), "explain - -v").expect(t, 0, "serviceaccount/token")
+	usher(at.Pod("", "")+declining, "explain - -v").expect(t, 0, "!serviceaccount/token")
 }

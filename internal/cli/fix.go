@@ -5,15 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/usher/usher/internal/diag"
-	"github.com/usher/usher/internal/diagnose"
 	"github.com/usher/usher/internal/fix"
+	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/report/baseline"
 	"github.com/usher/usher/internal/value"
 )
@@ -79,7 +77,12 @@ func (f *fixFlags) run(command *cobra.Command, policies []string) error {
 	if err != nil {
 		return err
 	}
-	files, err := planFixes(command, f.inputs.resources, menders)
+	files, err := fix.PlanAll(f.inputs.resources, func(document *value.Value) (fix.Mended, error) {
+		if baseline.Is(document) || kube.IsOtherData(document) {
+			return fix.Mended{Object: document}, nil
+		}
+		return fix.Settle(command.Context(), document, menders)
+	})
 	if err == nil && f.write {
 		err = fix.Write(files)
 	}
@@ -134,32 +137,10 @@ func (f *fixFlags) menders(command *cobra.Command, policies []string) (menders [
 		if err != nil {
 			return nil, err
 		}
-		explainer := diagnose.NewExplainer(known.state, known.options())
-		menders = append(menders, fix.Findings{Explainer: explainer, Namespace: known.namespace, Unsafe: f.unsafe})
+		explainer := known.explainer()
+		menders = append(menders, fix.Findings{Explainer: explainer, Namespace: known.Namespace, Unsafe: f.unsafe})
 	}
 	return menders, nil
-}
-
-// planFixes works on all cores, and reports the faults of every file.
-func planFixes(command *cobra.Command, paths []string, menders []fix.Mender) ([]*fix.File, error) {
-	files, faults := make([]*fix.File, len(paths)), make([]error, len(paths))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, path := range paths {
-		workers.Go(func() error {
-			files[i], faults[i] = fix.Plan(path, func(object *value.Value) (fix.Mended, error) {
-				if baseline.Is(object) {
-					return fix.Mended{Object: object}, nil
-				}
-				return fix.Settle(command.Context(), object, menders)
-			})
-			return faults[i]
-		})
-	}
-	if workers.Wait() != nil {
-		return nil, errors.Join(faults...)
-	}
-	return files, nil
 }
 
 func (f *fixFlags) report(command *cobra.Command, files []*fix.File) error {

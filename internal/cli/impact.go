@@ -62,53 +62,42 @@ func (f *impactFlags) run(command *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	before := diagnose.NewExplainer(known.state, known.options())
+	before := known.explainer()
 	if change.IsEmpty() {
 		return f.reportWaiting(command, known, before)
 	}
-	after, err := known.state.After(change)
+	after, err := known.State.After(change)
 	if err != nil {
 		return err
 	}
 	for _, warning := range after.Warnings {
-		if !slices.ContainsFunc(known.state.Warnings, func(old *diag.Error) bool { return old.Position == warning.Position }) {
+		if !slices.ContainsFunc(known.State.Warnings, func(old *diag.Error) bool { return old.Position == warning.Position }) {
 			printFaults(command.ErrOrStderr(), "warning", warning)
 		}
 	}
-	workloads := workloadsAtStake(known)
+	workloads := impact.AtStake(known.Situation)
 	if len(workloads) == 0 {
-		return errors.Join(errors.New("neither the files nor the state hold a workload"), lackOfPermission(known))
+		return errors.Join(errors.New("neither the files nor the state hold a workload"), known.LackOfPermission())
 	}
-	known.notes = append(known.notes, impact.UpgradeNotes(known.state, after)...)
-	comparison := impact.Comparison{Before: before, After: diagnose.NewExplainer(after, known.options())}
+	known.Note(impact.UpgradeNotes(known.State, after)...)
+	comparison := impact.Comparison{Before: before, After: diagnose.NewExplainer(after, before.Options)}
 	changes := f.changeWriter(command)
 	if err := writeChanges(command.Context(), changes, workloads, comparison.Compare); err != nil {
 		return err
 	}
-	known.notes = append(known.notes, comparison.Notes()...)
+	known.Note(comparison.Notes()...)
 	summary := f.summary(known, len(workloads))
 	summary.To = change.To
 	return changes.close(summary)
 }
 
-// workloadsAtStake lists the files' workloads, and then the state's.
-func workloadsAtStake(known *knownCluster) []admission.Workload {
-	given := slices.DeleteFunc(slices.Clone(known.workloads), func(workload admission.Workload) bool {
-		_, isOwned := diagnose.OwnerOf(known.state, workload)
-		return isOwned
-	})
-	return append(given, slices.DeleteFunc(impact.Workloads(known.state), func(workload admission.Workload) bool {
-		return known.state.Find(workload.Key).Origin == admission.Shipped
-	})...)
-}
-
 func (f *impactFlags) change(command *cobra.Command, known *knownCluster) (admission.Change, error) {
 	change := admission.Change{To: f.to.release}
-	if from := known.state.Platform; change.To != nil && change.To.OpenShift == from.OpenShift && change.To.Kubernetes() < from.Kubernetes() {
+	if from := known.State.Platform; change.To != nil && change.To.OpenShift == from.OpenShift && change.To.Kubernetes() < from.Kubernetes() {
 		return change, fmt.Errorf("--to %s is older than the cluster's release, %s; --platform says which that is", change.To, from)
 	}
 	for _, target := range f.removed {
-		object, err := known.state.Resolve(target, known.namespace)
+		object, err := known.State.Resolve(target, known.Namespace)
 		if err != nil {
 			return change, fmt.Errorf("--remove: %w", err)
 		}
@@ -118,20 +107,20 @@ func (f *impactFlags) change(command *cobra.Command, known *knownCluster) (admis
 	if err == nil && len(f.added) > 0 && len(added) == 0 {
 		err = errors.New("--add holds no object")
 	}
-	change.Add = known.placed(admission.Proposed, added)
+	change.Add = known.Placed(admission.Proposed, added)
 	return change, err
 }
 
 func (f *impactFlags) reportWaiting(command *cobra.Command, known *knownCluster, explainer *diagnose.Explainer) error {
 	pods, orphans := explainer.RunningPods()
 	if orphans > 0 {
-		known.notes = append(known.notes, finding.Finding{
+		known.Note(finding.Finding{
 			ID: finding.Inconclusive, Severity: finding.Info,
 			Message: "Not compared: " + diag.Count(orphans, "running pod") + " whose owner is not in the state",
 		})
 	}
 	if len(pods) == 0 {
-		known.notes = append(known.notes, finding.Finding{
+		known.Note(finding.Finding{
 			ID: finding.Inconclusive, Severity: finding.Warning,
 			Message: "Nothing to compare: the state has no running pod with a recorded constraint and a known owner. --add, --remove and --to name a change",
 		})

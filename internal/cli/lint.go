@@ -36,7 +36,7 @@ func newLintCommand() *cobra.Command {
 		Short:   "Find mistakes in policies, exceptions and tests",
 		Long:    "Find mistakes in policies, exceptions and tests, without running them.\n\nChecks:" + checks,
 		Example: "  usher lint policies/\n  usher lint . --strict --disable deprecated --format github",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    needing("a file or folder of policies"),
 		RunE:    flags.run,
 	}
 	set := command.Flags()

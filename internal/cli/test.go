@@ -31,7 +31,7 @@ func newTestCommand() *cobra.Command {
 		Short: "Run the kyverno-test.yaml files under some folders or git URLs",
 		Example: `  usher test examples
   usher test . --strict --test-case-selector policy=require-probes`,
-		Args: cobra.MinimumNArgs(1),
+		Args: needing("a folder of tests, such as \".\""),
 		RunE: func(command *cobra.Command, paths []string) error {
 			return withCheckouts(command, paths, func(folders []string) error { return flags.run(command, folders) })
 		},

@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/diag"
-	"github.com/usher/usher/internal/diagnose"
 	"github.com/usher/usher/internal/diagnose/drift"
 	"github.com/usher/usher/internal/report/explanation"
 )
@@ -42,10 +40,11 @@ func (f *upgradeFlags) run(command *cobra.Command, _ []string) error {
 	}
 	var plan *drift.Plan
 	if f.fix {
-		if plan, err = drift.Restore(command.Context(), diagnose.NewExplainer(known.state, known.options()), report); err != nil {
+		if plan, err = drift.Restore(command.Context(), known.explainer(), report); err != nil {
 			return err
 		}
-		printPlanCheck(command, plan, known)
+		printFaults(command.ErrOrStderr(), "warning", known.LackOfPermission())
+		explanation.PlanCheck(command.ErrOrStderr(), plan)
 	}
 	switch out := command.OutOrStdout(); {
 	case f.format == "json":
@@ -69,46 +68,23 @@ func (f *upgradeFlags) compare(command *cobra.Command) (*drift.Report, *knownClu
 	if err != nil {
 		return nil, nil, err
 	}
-	from := known.state.Platform
+	from := known.State.Platform
 	next := from.Next()
 	to := *cmp.Or(f.to.release, &next)
 	switch {
-	case !from.OpenShift && !known.detection.Certain:
+	case !from.OpenShift && !known.Detection.Certain:
 		return nil, nil, errors.New("the state holds no SCC; oc get scc -o yaml prints them. For a Kubernetes upgrade, use impact --to")
 	case !from.OpenShift || !to.OpenShift:
 		return nil, nil, errors.New("upgrade-check is for OpenShift's default SCCs; for a Kubernetes upgrade, use impact --to")
-	case !known.detection.Certain:
-		return nil, nil, fmt.Errorf("the release is in doubt, since %s; name it with --platform", known.detection.Basis)
+	case !known.Detection.Certain:
+		return nil, nil, fmt.Errorf("the release is in doubt, since %s; name it with --platform", known.Detection.Basis)
 	case to.Kubernetes() < from.Kubernetes():
 		return nil, nil, fmt.Errorf("--to %s is older than the cluster's release, %s", to, from)
 	}
-	report := drift.Check(known.state, to)
+	report := drift.Check(known.State, to)
 	if report.Compared == 0 {
-		return nil, nil, errors.Join(errors.New("the state holds no default SCC; oc get scc -o yaml prints them"), lackOfPermission(known))
+		return nil, nil, errors.Join(errors.New("the state holds no default SCC; oc get scc -o yaml prints them"), known.LackOfPermission())
 	}
 	report.Findings = append(report.Findings, f.summary(known, 0).Findings...)
 	return report, known, nil
-}
-
-// printPlanCheck says how far a plan has been checked.
-func printPlanCheck(command *cobra.Command, plan *drift.Plan, known *knownCluster) {
-	out := command.ErrOrStderr()
-	printFaults(out, "warning", lackOfPermission(known))
-	switch {
-	case len(plan.Steps) == 0:
-		fmt.Fprintln(out, "No default SCC differs, so there is nothing to apply.")
-	case len(plan.Altered) > 0:
-		fmt.Fprintf(out, "No fix is printed: of %s checked, restoring the defaults would change the pods of these.\n", diag.Count(plan.Checked, "workload"))
-		for _, change := range plan.Altered {
-			why := change.After.Cause
-			if len(change.Settings) > 0 {
-				why = change.Settings[0].String()
-			}
-			fmt.Fprintln(out, " ", diag.OneLine(change.After.Workload.String()+": "+why))
-		}
-	case plan.Checked == 0:
-		fmt.Fprintln(out, "Checked 0 workloads, since the state holds none. With a snapshot or --cluster, usher checks that no pod changes, and copies RBAC grants too.")
-	default:
-		fmt.Fprintf(out, "Checked %s: no pod changes.\n", diag.Count(plan.Checked, "workload"))
-	}
 }

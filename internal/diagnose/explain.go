@@ -77,7 +77,7 @@ func (e *Explainer) Diagnose(ctx context.Context, decision *admission.Decision) 
 		explained.add(e.explainRefusal(ctx, explained)...)
 	}
 	e.checkRunning(ctx, explained)
-	explained.add(slices.Concat(e.compareRequesters(ctx, decision), e.checkTrust(decision), checkUnanswered(decision), checkInput(decision), e.assumptions(decision))...)
+	explained.add(slices.Concat(e.compareRequesters(ctx, decision), e.checkTrust(decision), checkUnanswered(decision), checkInput(decision), e.checkAPIVersion(decision.Workload), e.assumptions(decision))...)
 	finding.Sort(explained.Findings)
 	return explained
 }

@@ -3,16 +3,12 @@ package diagnose
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/usher/usher/internal/admission"
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/kube"
-	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/security/podcheck"
-	"github.com/usher/usher/internal/security/rbac"
-	"github.com/usher/usher/internal/value"
 )
 
 // FromFault turns a fault in a user's file into a finding.
@@ -49,75 +45,22 @@ func checkInput(decision *admission.Decision) (findings []finding.Finding) {
 	return findings
 }
 
-// Assumption is the finding for something that usher was not told.
-func Assumption(format string, args ...any) finding.Finding {
-	return finding.Finding{ID: finding.Assumed, Severity: finding.Info, Message: fmt.Sprintf(format, args...)}
-}
-
-func (e *Explainer) assumptions(decision *admission.Decision) (findings []finding.Finding) {
-	workload, namespace := decision.Workload, decision.Namespace
-	ranges := namespace.RangesAssumed && decision.Selection.Exemption == ""
-	switch {
-	case namespace.Assumed && ranges:
-		findings = append(findings, Assumption("Namespace %s is an ordinary project, with the IDs %s", workload.Namespace, admission.TypicalRange))
-	case namespace.Assumed:
-		findings = append(findings, Assumption("Namespace %s has no labels", workload.Namespace))
-	case ranges:
-		findings = append(findings, Assumption("Namespace %s will be allotted the IDs %s", workload.Namespace, admission.TypicalRange))
+// checkAPIVersion finds a workload that could not be applied as it is written. Its pods are judged
+// all the same, since a cluster that already holds it serves it in today's version.
+func (e *Explainer) checkAPIVersion(workload admission.Workload) []finding.Finding {
+	const lastWithBetaCronJob = 24
+	written := workload.Document.Get("apiVersion")
+	for _, known := range kube.BuiltIn() {
+		served := known.GroupVersion().String()
+		if known.Kind != workload.Kind || written.Text() == served || known.Kind == "DeploymentConfig" ||
+			written.Text() == "batch/v1beta1" && e.State.Platform.Kubernetes() <= lastWithBetaCronJob {
+			continue
+		}
+		return []finding.Finding{{
+			ID: finding.APIUnserved, Severity: finding.Warning, Subjects: []string{written.Text()}, Location: finding.At(written.Position()),
+			Message: fmt.Sprintf("%s serves no %s in %s, so this cannot be applied as it is", e.State.Platform, workload.Kind, written.Text()),
+			Fixes:   []finding.Fix{{Summary: "Move it to " + served}},
+		}}
 	}
-	if len(decision.AssumedAbsent) > 0 {
-		findings = append(findings, Assumption("There are no %s: a policy lists them, and the state has none", finding.Series(decision.AssumedAbsent)))
-	}
-	account := admission.Key{Kind: "ServiceAccount", Namespace: workload.Namespace, Name: admission.AccountName(decision.Pod)}
-	if account.Name != "default" && e.State.Find(account).Value == nil {
-		findings = append(findings, Assumption("%s exists; without it no pod is created", account))
-	}
-	if _, _, isController := rbac.SplitServiceAccount(decision.Requester.Name); workload.Author == nil && !isController && e.State.Plugin() != nil {
-		findings = append(findings, Assumption("Pods are created by an ordinary user; --as names another"))
-	}
-	for i := range findings {
-		findings[i].Location = finding.At(workload.Document.Position())
-	}
-	return findings
-}
-
-// Unchecked names a custom resource that an operator may make pods for. It is nil for any other document.
-func Unchecked(document *value.Value) *finding.Finding {
-	const podless = `Route ImageStream ServiceMonitor PodMonitor PrometheusRule Probe Certificate Issuer ClusterIssuer ExternalSecret
-		SecretStore SealedSecret Gateway HTTPRoute GRPCRoute VirtualService DestinationRule VerticalPodAutoscaler VolumeSnapshotClass`
-	ref := kube.RefOf(document)
-	if !admission.KeyOf(document).IsCustom() || policy.IsPolicy(document) || admission.IsSnapshotHeader(document) ||
-		slices.Contains(strings.Fields(podless), ref.Kind) && !holdsContainers(document) {
-		return nil
-	}
-	unchecked := &finding.Finding{
-		ID: finding.UncheckedResource, Severity: finding.Info, Subjects: []string{ref.String()}, Location: finding.At(document.Position()),
-		Message: fmt.Sprintf("%s (%s) is a custom resource: any pods that its operator makes were not checked", ref, ref.APIVersion),
-	}
-	if holdsContainers(document) {
-		unchecked.Severity = finding.Warning
-	}
-	return unchecked
-}
-
-func holdsContainers(node *value.Value) bool {
-	return node.Get("containers").Len() > 0 || slices.ContainsFunc(node.Items(), holdsContainers) ||
-		slices.ContainsFunc(node.Fields(), func(field value.Field) bool { return holdsContainers(field.Value) })
-}
-
-// Gaps says what an answer from a snapshot or a live cluster leaves out.
-// Elsewhere says that the question reaches beyond the account's own namespace.
-func Gaps(header admission.Snapshot, elsewhere bool) (findings []finding.Finding) {
-	if unseen := header.Lacking(elsewhere); len(unseen) > 0 {
-		findings = append(findings, finding.Finding{
-			ID: finding.PermissionsLacking, Severity: finding.Warning, Subjects: unseen,
-			Message: "The account lacked permission to see " + strings.Join(unseen, ", ") + ". The platform's defaults stand in for those, so the answer may differ from the cluster's",
-		})
-	}
-	if len(header.Webhooks) > 0 {
-		unknown := Assumption("The cluster's admission webhooks (%s) do only what the policies in the state say", finding.Series(header.Webhooks))
-		unknown.Subjects = header.Webhooks
-		findings = append(findings, unknown)
-	}
-	return findings
+	return nil
 }

@@ -107,9 +107,9 @@ func (e *Explainer) checkGate(decision *admission.Decision) []finding.Finding {
 	return []finding.Finding{wrong}
 }
 
-// LiftsPolicy names an object that came with the workloads and is an exception, or replaces one of
+// liftsPolicy names an object that came with the workloads and is an exception, or replaces one of
 // the cluster's policies. It is nil for any other.
-func LiftsPolicy(state *admission.State, document *value.Value) *finding.Finding {
+func liftsPolicy(state *admission.State, document *value.Value) *finding.Finding {
 	key := admission.KeyOf(document)
 	if !policy.IsException(document) && (!policy.IsPolicy(document) || state.Replaced(key) == nil) {
 		return nil

@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
@@ -46,8 +48,25 @@ type Change struct {
 	want *value.Value
 }
 
-// Plan reads a file, and edits its text by what mend makes of each object.
-func Plan(path string, mend func(*value.Value) (Mended, error)) (*File, error) {
+// PlanAll plans files on all cores, and reports the faults of every one.
+func PlanAll(paths []string, mend func(*value.Value) (Mended, error)) ([]*File, error) {
+	files, faults := make([]*File, len(paths)), make([]error, len(paths))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		workers.Go(func() error {
+			files[i], faults[i] = plan(path, mend)
+			return faults[i]
+		})
+	}
+	if workers.Wait() != nil {
+		return nil, errors.Join(faults...)
+	}
+	return files, nil
+}
+
+// plan reads a file, and edits its text by what mend makes of each object.
+func plan(path string, mend func(*value.Value) (Mended, error)) (*File, error) {
 	file, err := read(path)
 	if err != nil {
 		return nil, err

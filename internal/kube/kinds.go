@@ -131,18 +131,3 @@ func DefinedResource(document *value.Value) (resource Resource, isDefinition boo
 		Plural: spec.At("names", "plural").Text(), Namespaced: spec.Get("scope").Text() != "Cluster",
 	}, true
 }
-
-// MisspeltKind finds the built-in kind that an unknown one of the same group differs from only in
-// letter case, a plural or stray punctuation.
-func MisspeltKind(kind schema.GroupVersionKind) (meant string, misspelt bool) {
-	if _, known := builtInByKind()[kind.GroupKind()]; known {
-		return "", false
-	}
-	word := strings.Trim(kind.Kind, " .,;:")
-	for _, known := range builtIn() {
-		if known.Group == kind.Group && (strings.EqualFold(word, known.Kind) || strings.EqualFold(word, known.Plural)) {
-			return known.Kind, true
-		}
-	}
-	return "", false
-}

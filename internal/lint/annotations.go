@@ -52,7 +52,7 @@ func checkAnnotations(root place) {
 // intendedAnnotation also finds a known name under another of Kyverno's prefixes, and a longer slip
 // under the right one.
 func intendedAnnotation(key string, known []string) (string, bool) {
-	if near, found := oneTypoFrom(key, known); found || slices.Contains(known, key) {
+	if near, found := diag.OneTypoFrom(key, known); found || slices.Contains(known, key) {
 		return near, found
 	}
 	prefix, name, _ := strings.Cut(key, "/")

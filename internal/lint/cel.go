@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/value"
 )
@@ -93,7 +94,7 @@ func checkResourceName(entry place, name string, groups []string) {
 			return
 		}
 	}
-	if near, found := oneTypoFrom(name, plurals); found {
+	if near, found := diag.OneTypoFrom(name, plurals); found {
 		entry.report(neverMatches, write(near), "there is no resource %q", name)
 	} else if name != strings.ToLower(name) {
 		entry.report(neverMatches, "write the plural in lower case", "there is no resource %q", name)

@@ -97,7 +97,7 @@ const farthestMisplaced = 4
 
 // fixFor guesses where a field that is lacking belongs, or what it should be.
 func (s shapes) fixFor(name string) string {
-	if near, found := oneTypoFrom(name, s.fields()); found {
+	if near, found := diag.OneTypoFrom(name, s.fields()); found {
 		return write(near)
 	}
 	for outer := s.parent; outer != nil; outer = outer.parent {

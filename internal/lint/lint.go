@@ -128,7 +128,7 @@ func checkException(root place, policies []*rule.Policy) {
 		if !name.given() {
 			name = entry.at("name")
 		}
-		if near, found := oneTypoFrom(name.node.Text(), keys); found {
+		if near, found := diag.OneTypoFrom(name.node.Text(), keys); found {
 			name.report(unknownName, write(near), "there is no policy %q among these files", name.node.Text())
 		}
 		var rules []string

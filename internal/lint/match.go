@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/lang/condition"
 	"github.com/usher/usher/internal/lang/glob"
@@ -61,7 +62,7 @@ func misspeltKind(word string, known []string) (string, bool) {
 			return kind, true
 		}
 	}
-	return oneTypoFrom(word, known)
+	return diag.OneTypoFrom(word, known)
 }
 
 func isBuiltInGroup(group string) bool {

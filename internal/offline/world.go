@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -46,32 +45,15 @@ func (w *World) resourceOf(kind schema.GroupVersionKind) kube.Resource {
 // Prepare makes an object of a document, as the API server would see it: without null fields, and
 // in the namespace default if it needs one and names none.
 func (w *World) Prepare(document *value.Value) (*value.Value, error) {
-	if document.Kind() != value.KindMap {
-		return nil, diag.Errorf(document.Position(), "expected a Kubernetes object, found %s", document.Kind())
-	}
-	for _, key := range [...]string{"kind", "apiVersion"} {
-		if document.Get(key).Text() == "" {
-			return nil, diag.Errorf(document.Position(), "not a Kubernetes object: it has no %s", key).WithHint(misspelling(document, key))
-		}
-	}
-	kind := kube.KindOf(document)
-	// No policy would match "kind: deployment", and the run would pass.
-	if meant, misspelt := kube.MisspeltKind(kind); misspelt {
-		return nil, diag.Errorf(document.Get("kind").Position(), "there is no kind %q in %s", kind.Kind, kind.GroupVersion()).
-			WithHint(fmt.Sprintf("did you mean %q?", meant))
+	kind, err := kube.CheckObject(document)
+	if err != nil {
+		return nil, err
 	}
 	object := document.WithoutNulls()
 	if object.At("metadata", "namespace").Text() == "" && w.resourceOf(kind).Namespaced {
 		object = object.WithAt([]string{"metadata", "namespace"}, value.String(metav1.NamespaceDefault))
 	}
 	return object, nil
-}
-
-func misspelling(document *value.Value, key string) string {
-	if near, found := diag.Nearest(key, document.Keys()); found && near != key {
-		return fmt.Sprintf("is %q misspelt?", near)
-	}
-	return ""
 }
 
 // PrepareAll prepares several documents.

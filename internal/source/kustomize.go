@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/diag"
@@ -61,6 +62,20 @@ func build(ctx context.Context, target string) ([]*value.Value, error) {
 		return nil, err
 	}
 	return manifest.Parse(target+" (as built)", []byte(text))
+}
+
+// IsOverlay reports whether a folder's kustomization does more than list the folder's own files.
+func IsOverlay(folder string) bool {
+	file := kustomizationIn(folder)
+	if file == folder {
+		return false
+	}
+	documents, _ := new(manifest.Loader).Load(file)
+	settings := value.List(documents...).Item(0)
+	return settings.Without("apiVersion").Without("kind").Without("resources").Len() > 0 ||
+		slices.ContainsFunc(settings.Get("resources").Items(), func(entry *value.Value) bool {
+			return !filepath.IsLocal(entry.Text()) || strings.Contains(entry.Text(), "://")
+		})
 }
 
 func kustomizationIn(folder string) string {

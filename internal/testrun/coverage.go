@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/policy"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
+	"github.com/usher/usher/internal/source"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -118,7 +119,7 @@ func canonical(file string) string {
 // Rules is the coverage once the tests have run. It includes the policies under the folders that no
 // test loads. Warn hears of each file there that could not be read.
 func (c *Coverage) Rules(folders []string, warn func(error)) result.Coverage {
-	var loader manifest.Loader
+	loader := manifest.Loader{Providers: []manifest.Provider{noCharts{}}}
 	files, err := loader.Files(slices.DeleteFunc(slices.Clone(folders), func(path string) bool {
 		info, err := os.Stat(path)
 		return err != nil || !info.IsDir()
@@ -157,3 +158,8 @@ func (c *Coverage) includeUntested(loader *manifest.Loader, file string) error {
 	}
 	return nil
 }
+
+// noCharts passes over a chart's folder, whose templates are not YAML yet.
+type noCharts struct{ source.Helm }
+
+func (noCharts) Documents(string) ([]*value.Value, error) { return nil, nil }

@@ -1,13 +1,13 @@
 package snapshot
 
 import (
-	"github.com/usher/usher/internal/diagnose/remedy"
+	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/value"
 )
 
 // trim keeps what admission and the diagnoses read.
 func trim(object *value.Value) *value.Value {
-	object = remedy.Applicable(object)
+	object = podcheck.Applicable(object)
 	identity := [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}, {"metadata", "labels"}}
 	switch object.Get("kind").Text() {
 	case "Secret": // its annotations go too: some tools copy the values there

@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/lang/patch"
+	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -20,7 +21,7 @@ func (p *Pod) Edit() *Edit { return &Edit{edited: p.Workload} }
 
 // Set gives a field a value. The list items on the way must exist.
 func (e *Edit) Set(path diag.Path, to *value.Value) *Edit {
-	e.edited, path = replaced(e.edited, path, to), firstAbsent(e.edited, path)
+	e.edited, path = podcheck.Set(path, to).Apply(e.edited), firstAbsent(e.edited, path)
 	e.operations = append(e.operations, patch.Operation{Op: "add", Path: path.Pointer(), Value: e.edited.Follow(path)})
 	return e
 }
@@ -31,7 +32,7 @@ func (e *Edit) Append(path diag.Path, items ...*value.Value) *Edit {
 	if len(present) == 0 {
 		return e.Set(path, value.List(items...))
 	}
-	e.edited = replaced(e.edited, path, value.List(slices.Concat(present, items)...))
+	e.edited = podcheck.Set(path, value.List(slices.Concat(present, items)...)).Apply(e.edited)
 	for _, item := range items {
 		e.operations = append(e.operations, patch.Operation{Op: "add", Path: path.Pointer() + "/-", Value: item})
 	}
@@ -51,17 +52,4 @@ func firstAbsent(document *value.Value, path diag.Path) diag.Path {
 		}
 	}
 	return path
-}
-
-func replaced(document *value.Value, path diag.Path, to *value.Value) *value.Value {
-	if len(path) == 0 {
-		return to
-	}
-	child := replaced(document.Follow(path[:1]), path[1:], to)
-	if !path[0].IsIndex {
-		return document.With(path[0].Key, child)
-	}
-	items := slices.Clone(document.Items())
-	items[path[0].Index] = child
-	return document.WithItems(items)
 }

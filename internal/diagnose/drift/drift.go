@@ -11,7 +11,6 @@ import (
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/diagnose/difference"
 	"github.com/usher/usher/internal/diagnose/finding"
-	"github.com/usher/usher/internal/diagnose/remedy"
 	"github.com/usher/usher/internal/security/platform"
 	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/security/rbac"
@@ -121,7 +120,7 @@ func (c *Constraint) describe() (findings []finding.Finding) {
 			groups := slices.DeleteFunc(podcheck.Texts(c.Actual.Get("groups")), func(name string) bool { return name == subject.Name })
 			broad.Fixes = []finding.Fix{{
 				Summary: "Remove the group, and grant " + c.Name + " to the accounts that need it. To learn which those are, give this object to impact --add",
-				Objects: []*value.Value{remedy.Applicable(c.Actual).With("groups", value.Strings(groups...))},
+				Objects: []*value.Value{podcheck.Applicable(c.Actual).With("groups", value.Strings(groups...))},
 			}}
 			findings = append(findings, broad)
 		}

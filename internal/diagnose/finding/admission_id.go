@@ -8,6 +8,7 @@ const (
 	RequesterDiffers   ID = "requester-differs"
 	RoleMissing        ID = "role-missing"
 	UnknownField       ID = "unknown-field"
+	APIUnserved        ID = "api-unserved"
 	InvalidState       ID = "invalid-state"
 	Exempt             ID = "exempt"
 	SelfGranted        ID = "self-granted"

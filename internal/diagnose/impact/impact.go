@@ -45,6 +45,17 @@ func Workloads(state *admission.State) (workloads []admission.Workload) {
 	return workloads
 }
 
+// AtStake lists the workloads of the files, and then those of the cluster.
+func AtStake(situation *diagnose.Situation) []admission.Workload {
+	given := slices.DeleteFunc(slices.Clone(situation.Workloads), func(workload admission.Workload) bool {
+		_, isOwned := diagnose.OwnerOf(situation.State, workload)
+		return isOwned
+	})
+	return append(given, slices.DeleteFunc(Workloads(situation.State), func(workload admission.Workload) bool {
+		return situation.State.Find(workload.Key).Origin == admission.Shipped
+	})...)
+}
+
 // Comparison holds a cluster before and after a change.
 type Comparison struct {
 	Before, After *diagnose.Explainer

@@ -103,7 +103,7 @@ func (s *search) grantExisting(ctx context.Context) (Remedy, bool) {
 func (s *search) madeToMeasure(ctx context.Context) []Remedy {
 	plugin := s.State.Plugin()
 	if names := targets(s.survey); plugin.Kind() == psp.Kind && len(names) > 0 {
-		widened, needs := s.widen(ctx, Applicable(s.survey.Selection.Candidate(names[0]).Object), nil)
+		widened, needs := s.widen(ctx, podcheck.Applicable(s.survey.Selection.Candidate(names[0]).Object), nil)
 		summary := fmt.Sprintf("Allow %s in %s %s, for every pod that may use it", needs, plugin.Kind(), names[0])
 		if remedy, admitted := s.offer(ctx, summary, []*value.Value{widened}, ""); admitted {
 			return []Remedy{remedy}
@@ -163,12 +163,4 @@ func (f Finder) FreeName(wanted admission.Key) string {
 		key.Name = wanted.Name + "-" + strconv.Itoa(number)
 	}
 	return key.Name
-}
-
-// Applicable is an object from a cluster without the metadata that the server manages.
-func Applicable(object *value.Value) *value.Value {
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"} {
-		object = podcheck.Unset(diag.PathOf("metadata", field)).Apply(object)
-	}
-	return podcheck.Unset(podcheck.AnnotationPath("kubectl.kubernetes.io/last-applied-configuration")).Apply(object)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/diagnose/admitted"
 	"github.com/usher/usher/internal/diagnose/finding"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/security/podcheck"
 	"github.com/usher/usher/internal/security/rbac"
 	"github.com/usher/usher/internal/security/scc"
 	"github.com/usher/usher/internal/value"
@@ -86,7 +87,7 @@ func (t *trace) grantFixes(wanted admitted.Capabilities) []finding.Fix {
 		return []finding.Fix{fix}
 	}
 	policy := func(list string) []*value.Value {
-		return []*value.Value{pod.Constraint.With("metadata", appliedMetadata(pod.Constraint, constraint.Name)).With("spec", loosened(list))}
+		return []*value.Value{podcheck.Applicable(pod.Constraint).With("spec", loosened(list))}
 	}
 	fix := edit.Fix(fmt.Sprintf("%s, and to allowedCapabilities of %s", summary, pod.Admitter()))
 	fix.Objects = policy("allowedCapabilities")
@@ -121,19 +122,6 @@ func without(list *value.Value, removed admitted.Capabilities) *value.Value {
 	return value.List(slices.DeleteFunc(slices.Clone(list.Items()), func(item *value.Value) bool {
 		return admitted.CRIO.Reads(corev1.Capability(item.Text()))&removed != 0
 	})...)
-}
-
-// appliedMetadata leaves out what the server sets, but keeps the annotations, which hold a
-// PodSecurityPolicy's seccomp and AppArmor rules.
-func appliedMetadata(object *value.Value, name string) *value.Value {
-	metadata := value.Null().With("name", value.String(name))
-	if labels := object.At("metadata", "labels"); labels.Len() > 0 {
-		metadata = metadata.With("labels", labels)
-	}
-	if annotations := object.At("metadata", "annotations").Without(corev1.LastAppliedConfigAnnotation); annotations.Len() > 0 {
-		metadata = metadata.With("annotations", annotations)
-	}
-	return metadata
 }
 
 // grantedCopy is an SCC under a new name, with the RBAC that lets only the pod's account use it.

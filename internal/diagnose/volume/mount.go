@@ -12,8 +12,6 @@ import (
 	"github.com/usher/usher/internal/value"
 )
 
-const tokenMountPath = "/var/run/secrets/kubernetes.io/serviceaccount"
-
 // mount is a volume, or a part of one, at a place in a container.
 type mount struct {
 	container admitted.Container
@@ -33,10 +31,6 @@ func mountsOf(pod *admitted.Pod, objects func(kind, name string) *value.Value) [
 	for _, volume := range pod.Spec.Volumes {
 		contents[volume.Name] = contentOf(pod, volume, objects)
 	}
-	var token *content
-	if automountsToken(pod.Spec, objects) {
-		token = contentOf(pod, tokenVolume(), objects)
-	}
 	var mounts []*mount
 	for _, container := range pod.Containers() {
 		for _, wanted := range container.VolumeMounts {
@@ -44,30 +38,8 @@ func mountsOf(pod *admitted.Pod, objects func(kind, name string) *value.Value) [
 				mounts = append(mounts, newMount(container, content, wanted))
 			}
 		}
-		if token != nil && !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == tokenMountPath }) {
-			mounts = append(mounts, newMount(container, token, corev1.VolumeMount{MountPath: tokenMountPath}))
-		}
 	}
 	return mounts
-}
-
-func automountsToken(spec *corev1.PodSpec, objects func(kind, name string) *value.Value) bool {
-	if spec.AutomountServiceAccountToken != nil {
-		return *spec.AutomountServiceAccountToken
-	}
-	account := objects("ServiceAccount", cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default"))
-	wish := account.Get("automountServiceAccountToken")
-	return wish.IsNull() || wish.Bool()
-}
-
-// tokenVolume has the files of the volume that the ServiceAccount admission plugin adds.
-func tokenVolume() corev1.Volume {
-	return corev1.Volume{Name: "kube-api-access", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
-		Sources: []corev1.VolumeProjection{
-			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
-			{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{{Path: "ca.crt"}, {Path: "namespace"}}}},
-		},
-	}}}
 }
 
 func newMount(container admitted.Container, content *content, wanted corev1.VolumeMount) *mount {

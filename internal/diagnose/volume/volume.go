@@ -12,7 +12,7 @@ import (
 
 // Evidence is what is known beside the pod. Every field is optional.
 type Evidence struct {
-	// Object finds a Secret, ConfigMap or ServiceAccount in the pod's namespace, or returns nil.
+	// Object finds a Secret or ConfigMap in the pod's namespace, or returns nil.
 	Object func(kind, name string) *value.Value
 	// Processes holds, by container, the processes as worked out with knowledge of the images.
 	Processes map[string]admitted.Process

@@ -54,17 +54,6 @@ func TestPrediction(t *testing.T) {
 	}
 }
 
-func TestTokenIsMountedUnlessTheAccountDeclines(t *testing.T) {
-	pod := admittedtest.Pod(t, "containers: [{name: app}]")
-	if files := volume.Check(pod, volume.Evidence{}).Files; len(files) != 4 {
-		t.Errorf("got %s", describe(files))
-	}
-	declining := func(string, string) *value.Value { return admittedtest.Parse(t, "automountServiceAccountToken: false") }
-	if files := volume.Check(pod, volume.Evidence{Object: declining}).Files; len(files) != 0 {
-		t.Errorf("got %s", describe(files))
-	}
-}
-
 func TestInnerMountHidesFiles(t *testing.T) {
 	pod := podWith(t, "", "secret: {secretName: tls}", "}, {name: other, mountPath: /keys/tls.key")
 	if got := describe(volume.Check(pod, volume.Evidence{Object: objects(t)}).Files); got != "/keys 1777 0:0, /keys/tls.crt 0644 0:0" {

@@ -89,3 +89,11 @@ func Apply(document *value.Value, edits ...Edit) *value.Value {
 	}
 	return document
 }
+
+// Applicable is an object from a cluster without the metadata that the server manages.
+func Applicable(object *value.Value) *value.Value {
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"} {
+		object = Unset(diag.PathOf("metadata", field)).Apply(object)
+	}
+	return Unset(AnnotationPath("kubectl.kubernetes.io/last-applied-configuration")).Apply(object)
+}

@@ -1,8 +1,13 @@
 package cli
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/report/export"
 )
 
@@ -12,4 +17,17 @@ func withExports(formats ...string) []string { return append(formats, export.For
 // exporter is nil for a format that is the command's own.
 func exporter(command *cobra.Command, format string) *export.Writer {
 	return export.New(format, command.CommandPath(), currentVersion())
+}
+
+func printFaults(out io.Writer, label string, err error) {
+	for _, fault := range diag.Errors(err) {
+		fmt.Fprintln(out, label+":", diag.Printable(fault.Error()))
+	}
+}
+
+func writeBytes(path string, content []byte) error {
+	return manifest.WriteFile(path, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -54,53 +56,51 @@ func (f *stateFlags) writer(command *cobra.Command, listKey string) explanation.
 	return explanation.NewText(command.OutOrStdout(), f.style(command))
 }
 
-// knownCluster is a cluster as the flags describe it, with the user's files applied.
+// knownCluster is the situation that the flags describe.
 type knownCluster struct {
-	state     *admission.State
-	detection admission.Detection
-	namespace string               // for what names none
-	workloads []admission.Workload // those in the files
-	notes     []finding.Finding    // what concerns the whole run
-	client    *cluster.Client      // nil without --cluster
+	*diagnose.Situation
+	client *cluster.Client // nil without --cluster
 }
 
-func (k *knownCluster) options() (options admission.Options) {
+func (k *knownCluster) explainer() *diagnose.Explainer {
+	var options admission.Options
 	if k.client != nil {
 		options.Sources.Cluster = k.client
 	}
-	return options
+	return diagnose.NewExplainer(k.State, options)
 }
 
 // load reads the state and the files. With everywhere, a cluster is read beyond the workloads' namespaces.
-func (f *stateFlags) load(command *cobra.Command, files []string, everywhere bool) (*knownCluster, error) {
+func (f *stateFlags) load(command *cobra.Command, files []string, everywhere bool) (_ *knownCluster, err error) {
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	shipped, err := loadObjects(command, files)
-	if err != nil {
+	known, input := &knownCluster{}, diagnose.Input{Namespace: cmp.Or(f.namespace, admission.OrdinaryNamespace), Everywhere: everywhere}
+	if input.Shipped, err = loadObjects(command, files); err != nil {
 		return nil, err
 	}
-	existing, err := loadObjects(command, f.paths)
-	if err != nil {
+	if input.Existing, err = loadObjects(command, f.paths); err != nil {
 		return nil, err
 	}
-	known := &knownCluster{namespace: cmp.Or(f.namespace, admission.OrdinaryNamespace)}
 	if f.live {
-		read, err := f.readCluster(command, known, shipped, everywhere)
+		read, err := f.readCluster(command, known, input.Shipped, everywhere)
 		if err != nil {
 			return nil, err
 		}
-		existing = append(read, existing...)
+		input.Existing = append(read, input.Existing...)
 	}
-	f.choosePlatform(known, slices.Concat(existing, shipped))
-	if f.live && f.namespace == "" && (known.client.Namespace() != "default" || !known.detection.Platform.OpenShift) {
-		known.namespace = known.client.Namespace()
+	if f.platform.release != nil {
+		input.Detection = admission.Detection{Platform: *f.platform.release, Certain: true}
+	} else {
+		input.Detection = admission.Detect(slices.Concat(input.Existing, input.Shipped))
 	}
-	if err := known.index(existing, shipped); err != nil {
+	if f.live && f.namespace == "" && (known.client.Namespace() != "default" || !input.Detection.Platform.OpenShift) {
+		input.Namespace = known.client.Namespace()
+	}
+	if known.Situation, err = diagnose.NewSituation(input); err != nil {
 		return nil, err
 	}
-	known.noteGaps(existing, everywhere)
-	for _, warning := range known.state.Warnings {
+	for _, warning := range known.State.Warnings {
 		printFaults(command.ErrOrStderr(), "warning", warning)
 	}
 	return known, nil
@@ -135,65 +135,25 @@ func (f *stateFlags) readCluster(command *cobra.Command, known *knownCluster, sh
 	return snapshot.Take(command.Context(), known.client, slices.Compact(namespaces))
 }
 
-func (f *stateFlags) choosePlatform(known *knownCluster, documents []*value.Value) {
-	if f.platform.release != nil {
-		known.detection = admission.Detection{Platform: *f.platform.release, Certain: true}
-	} else if known.detection = admission.Detect(documents); !known.detection.Certain {
-		known.notes = append(known.notes, diagnose.Assumption("The platform is %s, because %s; --platform names another", known.detection.Platform, known.detection.Basis))
-	}
-	if release := known.detection.Platform; release.IsNewerThanKnown() {
-		known.notes = append(known.notes, diagnose.Assumption("%s admits pods as the newest release that usher knows does", release))
-	}
-}
-
-func (k *knownCluster) index(existing, shipped []*value.Value) error {
-	release := k.detection.Platform
-	base, err := admission.NewState(release, append(admission.Defaults(release), k.placed(admission.Existing, existing)...))
-	if err != nil {
-		return err
-	}
-	if k.state, err = base.With(k.placed(admission.Shipped, shipped)...); err != nil {
-		return err
-	}
-	for _, document := range shipped {
-		if workload, isWorkload := admission.AsWorkload(document, k.namespace); isWorkload {
-			k.workloads = append(k.workloads, workload)
-		} else if unchecked := diagnose.Unchecked(document); unchecked != nil {
-			k.notes = append(k.notes, *unchecked)
-		} else if lifting := diagnose.LiftsPolicy(k.state, admission.InNamespace(document, k.namespace)); lifting != nil {
-			k.notes = append(k.notes, *lifting)
-		}
-	}
-	return nil
-}
-
-// noteGaps says what a snapshot among the documents could not see.
-func (k *knownCluster) noteGaps(documents []*value.Value, everywhere bool) {
-	for _, document := range documents {
-		if admission.IsSnapshotHeader(document) {
-			header := admission.SnapshotOf(document)
-			elsewhere := slices.ContainsFunc(k.workloads, func(workload admission.Workload) bool { return workload.Namespace != header.ConfinedTo })
-			k.notes = append(k.notes, diagnose.Gaps(header, everywhere || elsewhere)...)
-		}
-	}
-}
-
-func (k *knownCluster) placed(origin admission.Origin, documents []*value.Value) []admission.Object {
-	objects := admission.From(origin, documents...)
-	for i := range objects {
-		objects[i].Value = admission.InNamespace(objects[i].Value, k.namespace)
-	}
-	return objects
-}
-
 // summary is what concerns the whole run. Text output leaves out the state's faults, which went to stderr.
 func (f *stateFlags) summary(known *knownCluster, checked int) explanation.Summary {
-	summary := explanation.Summary{Platform: known.state.Platform, Checked: checked, Findings: slices.Clone(known.notes)}
+	summary := explanation.Summary{Platform: known.State.Platform, Checked: checked, Findings: slices.Clone(known.Notes)}
 	if f.format != "text" {
-		for _, warning := range known.state.Warnings {
+		for _, warning := range known.State.Warnings {
 			summary.Findings = append(summary.Findings, diagnose.FromFault(finding.InvalidState, finding.Warning, "", warning))
 		}
 	}
 	finding.Sort(summary.Findings)
 	return summary
+}
+
+// collectMore keeps the heap close to what is alive, and returns the way back. The explainer holds
+// all its input, since any object may bear on any workload, and by default the heap would grow to twice that.
+func collectMore() (restore func()) {
+	const growthPercent = 50
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	before := debug.SetGCPercent(growthPercent)
+	return func() { debug.SetGCPercent(before) }
 }

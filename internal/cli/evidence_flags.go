@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,13 +44,13 @@ func (f *evidenceFlags) gather(command *cobra.Command, known *knownCluster, expl
 	}
 	evidence.LogsOf = map[admission.Key][]startup.Log{}
 	for _, target := range targets {
-		read, err := snapshot.ReadEvidence(command.Context(), known.client, known.state, target)
+		read, err := snapshot.ReadEvidence(command.Context(), known.client, known.State, target)
 		if err != nil {
 			return err
 		}
 		evidence.LogsOf[target.Key] = read.Logs
 		for _, unread := range read.Unread {
-			known.notes = append(known.notes, finding.Finding{ID: finding.Inconclusive, Severity: finding.Info, Message: "Could not read " + unread})
+			known.Note(finding.Finding{ID: finding.Inconclusive, Severity: finding.Info, Message: "Could not read " + unread})
 		}
 	}
 	return nil
@@ -86,10 +85,7 @@ func (f *evidenceFlags) readImages(command *cobra.Command, explainer *diagnose.E
 		pod := explainer.Admit(command.Context(), workload).Pod
 		var credentials lookup.Credentials
 		if explainer.Options.Sources.Cluster != nil { // only a live cluster has the Secrets' values
-			account := explainer.State.Find(admission.Key{Kind: "ServiceAccount", Namespace: workload.Namespace, Name: admission.AccountName(pod)})
-			for _, secret := range cmp.Or(pod.At("spec", "imagePullSecrets"), account.Value.Get("imagePullSecrets")).Items() {
-				credentials.Secrets = append(credentials.Secrets, workload.Namespace+"/"+secret.Get("name").Text())
-			}
+			credentials.Secrets = explainer.State.PullSecrets(pod)
 		}
 		for container := range podcheck.Containers(pod) {
 			reference := container.Spec.Get("image")

@@ -1,7 +1,0 @@
-package cli
-
-import "github.com/spf13/cobra"
-
-func serverCommands() []*cobra.Command {
-	return []*cobra.Command{newServeCommand(), newMigrateCommand(), newCleanupCommand()}
-}
