@@ -22,20 +22,6 @@ type Engine struct {
 	plans      atomic.Pointer[map[planKey]*plan]
 }
 
-// plan is the rules worth trying for some requests, by phase, in the order in which they run.
-type plan [result.PhaseCount][]policyStep
-
-type policyStep struct {
-	policy *rule.Policy
-	rules  []ruleStep
-}
-
-type ruleStep struct {
-	rule       rule.Rule
-	info       *rule.Info
-	exceptions []rule.Exception
-}
-
 type planKey struct {
 	route     kube.Route
 	namespace string // empty unless that namespace has policies
@@ -60,7 +46,7 @@ func New(policies []*rule.Policy, exceptions []rule.Exception) *Engine {
 					step.exceptions = append(step.exceptions, exception)
 				}
 			}
-			engine.everything.add(policy, step)
+			engine.everything[step.info.Phase][policy.Family].add(policy, step)
 		}
 	}
 	return engine
@@ -71,17 +57,11 @@ func (e *Engine) Policies() []*rule.Policy { return e.policies }
 
 // Concerns reports whether any rule of the phase may match the request.
 func (e *Engine) Concerns(request *kube.Request, phase result.Phase) bool {
-	return len(e.planFor(request)[phase]) > 0
+	return e.planFor(request).has(phase)
 }
 
-func (p *plan) add(policy *rule.Policy, step ruleStep) {
-	steps := &p[step.info.Phase]
-	if len(*steps) == 0 || (*steps)[len(*steps)-1].policy != policy {
-		*steps = append(*steps, policyStep{policy: policy})
-	}
-	last := &(*steps)[len(*steps)-1]
-	last.rules = append(last.rules, step)
-}
+// HasPhase reports whether any rule at all belongs to a phase.
+func (e *Engine) HasPhase(phase result.Phase) bool { return e.everything.has(phase) }
 
 func (e *Engine) planFor(request *kube.Request) *plan {
 	key := planKey{route: request.Route}
@@ -104,16 +84,9 @@ func (e *Engine) planFor(request *kube.Request) *plan {
 
 func (e *Engine) narrow(key planKey) *plan {
 	var narrowed plan
-	for _, steps := range e.everything {
-		for _, step := range steps {
-			if step.policy.Namespace != "" && step.policy.Namespace != key.namespace {
-				continue
-			}
-			for _, one := range step.rules {
-				if one.rule.Covers(key.route) {
-					narrowed.add(step.policy, one)
-				}
-			}
+	for phase := range narrowed {
+		for family := range narrowed[phase] {
+			narrowed[phase][family] = e.everything[phase][family].narrow(key)
 		}
 	}
 	return &narrowed

@@ -56,13 +56,15 @@ func (r *Run) Object() *value.Value { return r.evaluation.Request.Object }
 // Phase runs one phase of every family, and returns its results.
 func (r *Run) Phase(phase result.Phase) []result.Result {
 	before := len(r.evaluation.Results)
-	r.run(r.plan[phase])
+	for family := range r.plan[phase] {
+		r.run(&r.plan[phase][family])
+	}
 	return r.evaluation.Results[before:]
 }
 
 // InCommandLineOrder runs every phase, in the order of Kyverno's CLI.
 func (r *Run) InCommandLineOrder() {
-	for _, stage := range [...]struct {
+	for _, next := range [...]struct {
 		family rule.Family
 		phase  result.Phase
 	}{
@@ -81,41 +83,46 @@ func (r *Run) InCommandLineOrder() {
 		{rule.CEL, result.Delete},
 		{rule.Classic, result.Delete},
 	} {
-		r.run(ofFamily(r.plan[stage.phase], stage.family))
+		r.run(&r.plan[next.phase][next.family])
 	}
 }
 
-func ofFamily(steps []policyStep, family rule.Family) []policyStep {
-	for len(steps) > 0 && steps[0].policy.Family < family {
-		steps = steps[1:]
-	}
-	for len(steps) > 0 && steps[len(steps)-1].policy.Family > family {
-		steps = steps[:len(steps)-1]
-	}
-	return steps
-}
-
-func (r *Run) run(steps []policyStep) {
+func (r *Run) run(s *stage) {
 	e := &r.evaluation
-	e.Results = slices.Grow(e.Results, len(steps))
-	for i := range steps {
-		step, request := &steps[i], e.Request
-		if step.policy.Namespace != "" && step.policy.Namespace != request.Namespace {
-			continue
+	always, called := s.steps, s.calledFor(e.Request, 0)
+	e.Results = slices.Grow(e.Results, len(always)+len(called))
+	for len(always)+len(called) > 0 {
+		var step *policyStep
+		if len(called) == 0 || len(always) > 0 && always[0].order < called[0].order {
+			step, always = &always[0], always[1:]
+		} else {
+			step, called = called[0], called[1:]
 		}
-		if e.Values == nil {
-			r.runPolicy(step)
-			continue
+		before := e.Request
+		// A mutation may give the object a label that a later policy waits for.
+		if r.runWithValues(step); e.Request != before {
+			called = s.calledFor(e.Request, step.order+1)
 		}
-		given := e.Values.Request(step.policy, request)
-		e.Request = given
-		r.runPolicy(step)
-		// What values gave one policy ends with it, but its mutations stay.
-		if e.Request.Object != given.Object {
-			request = request.WithObject(e.Request.Object)
-		}
-		e.Request = request
 	}
+}
+
+func (r *Run) runWithValues(step *policyStep) {
+	e, request := &r.evaluation, r.evaluation.Request
+	if step.policy.Namespace != "" && step.policy.Namespace != request.Namespace {
+		return
+	}
+	if e.Values == nil {
+		r.runPolicy(step)
+		return
+	}
+	given := e.Values.Request(step.policy, request)
+	e.Request = given
+	r.runPolicy(step)
+	// What values gave one policy ends with it, but its mutations stay.
+	if e.Request.Object != given.Object {
+		request = request.WithObject(e.Request.Object)
+	}
+	e.Request = request
 }
 
 func (r *Run) runPolicy(step *policyStep) {

@@ -2,11 +2,16 @@ package engine
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/budget"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/match"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
@@ -51,6 +56,34 @@ func TestIndexLeavesOutOtherKindsAndNamespaces(t *testing.T) {
 		if got := policies.Start(t.Context(), request, &Options{}).Phase(result.Validate); len(got) != want {
 			t.Errorf("in %q: %d results, want %d", namespace, len(got), want)
 		}
+	}
+}
+
+func TestCluesKeepTheOrderAndFollowMutations(t *testing.T) {
+	var ran []string
+	policy := func(name, needs, adds string) *rule.Policy {
+		info := rule.Info{Phase: result.Mutate}
+		for label := range strings.FieldsSeq(needs) {
+			block, err := match.Compile(&api.Match{Filter: api.Filter{Resources: api.Resources{
+				Selector: &metav1.LabelSelector{MatchLabels: map[string]string{label: "yes"}},
+			}}}, match.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			info.Clues = append(info.Clues, block.Clues()...)
+		}
+		return &rule.Policy{Admission: true, Rules: []rule.Rule{&scripted{info, "Pod", func(e *rule.Evaluation) {
+			ran = append(ran, name)
+			patched := e.Request.Object.WithAt([]string{"metadata", "labels", adds}, value.String("yes"))
+			e.Report(result.Result{Outcome: result.Pass, Effects: &result.Effects{Patched: patched}})
+		}}}}
+	}
+	New([]*rule.Policy{
+		policy("too early", "a", "z"), policy("first", "", "a"), policy("never", "x", "z"),
+		policy("second", "a", "b"), policy("third", "", "z"), policy("once", "a b", "z"),
+	}, nil).Start(t.Context(), podRequest(), &Options{}).Phase(result.Mutate)
+	if got := strings.Join(ran, ", "); got != "first, second, third, once" {
+		t.Errorf("ran %s", got)
 	}
 }
 

@@ -22,6 +22,7 @@ type filter struct {
 	selector          *Selector
 	namespaceSelector *Selector
 	senders           *senders
+	clues             []Clue
 }
 
 type kindGlob struct {
@@ -38,16 +39,17 @@ func compileFilter(spec *api.Filter, options Options) (*filter, error) {
 	resources, path := &spec.Resources, diag.PathOf("resources")
 	compiled := &filter{
 		Options: options, describesObjects: describes(resources),
-		names: CompileGlobs(resources.Names), namespaces: CompileGlobs(resources.Namespaces),
-		annotations: compilePairs(resources.Annotations),
+		namespaces: CompileGlobs(resources.Namespaces), annotations: compilePairs(resources.Annotations),
 	}
 	var faults []error
+	names := resources.Names
 	if resources.Name != "" {
 		if len(resources.Names) > 0 {
 			faults = append(faults, diag.FieldErrorf(path.Key("name"), "name and names cannot be used together"))
 		}
-		compiled.names = CompileGlobs([]string{resources.Name})
+		names = []string{resources.Name}
 	}
+	compiled.names = CompileGlobs(names)
 	for i, name := range resources.Operations {
 		if !slices.Contains(kube.OperationNames(), name) {
 			faults = append(faults, diag.FieldErrorf(path.Key("operations").Index(i), "unknown operation %q", name).
@@ -70,6 +72,7 @@ func compileFilter(spec *api.Filter, options Options) (*filter, error) {
 	compiled.selector, selectorFault = CompileSelector(resources.Selector)
 	compiled.namespaceSelector, namespaceFault = CompileSelector(resources.NamespaceSelector)
 	compiled.senders, senderFault = compileSenders(spec)
+	compiled.clues = filterClues(names, resources.Namespaces, compiled.selector)
 	return compiled, errors.Join(append(faults, senderFault,
 		diag.Under(path.Key("selector"), selectorFault), diag.Under(path.Key("namespaceSelector"), namespaceFault))...)
 }
@@ -113,13 +116,19 @@ func (f *filter) matchesMetadata(request *kube.Request) bool {
 		return true
 	}
 	metadata := request.Subject().Get("metadata")
-	name := cmp.Or(metadata.Get("name").Text(), metadata.Get("generateName").Text(), request.Name)
-	namespace := request.Namespace
-	if request.IsNamespace() {
-		namespace = name
-	}
+	name, namespace := nameAndNamespace(request)
 	return (len(f.names) == 0 || f.names.Match(name)) &&
 		(len(f.namespaces) == 0 || f.namespaces.Match(namespace)) &&
 		f.annotations.allIn(metadata.Get("annotations")) &&
 		(f.selector == nil || f.selector.Matches(kube.Labels{Map: metadata.Get("labels")}))
+}
+
+// nameAndNamespace is what a filter's names and namespaces are held against.
+func nameAndNamespace(request *kube.Request) (name, namespace string) {
+	metadata := request.Subject().Get("metadata")
+	name = cmp.Or(metadata.Get("name").Text(), metadata.Get("generateName").Text(), request.Name)
+	if request.IsNamespace() {
+		return name, name
+	}
+	return name, request.Namespace
 }

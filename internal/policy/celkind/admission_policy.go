@@ -61,11 +61,13 @@ func (c *Compiler) finishAdmission(phase result.Phase, constraints *admissionv1.
 			c.warn(inSpec("matchConstraints", "resourceRules").Index(i), "an API server requires operations", "all are assumed")
 		}
 	}
-	return c.Finish(&admissionRule{
+	compiled := &admissionRule{
 		info:        rule.Info{Name: c.Policy.Name, Phase: phase, Position: c.document.PositionOf(inSpec()), Constraints: constraints, SeesOwnWrites: true},
 		constraints: c.constraints(inSpec("matchConstraints"), constraints, match.ConstraintOptions{}),
 		paramKind:   paramKind, body: body, binding: &Binding{actions: Actions{Enforces: true}},
-	})
+	}
+	compiled.info.Clues = compiled.constraints.Clues()
+	return c.Finish(compiled)
 }
 
 func (r *admissionRule) Info() *rule.Info { return &r.info }

@@ -35,6 +35,7 @@ func (c *Compiler) Autogen(pods Coverage, chosen *celpolicy.PodControllers) []Co
 	derived := pods
 	derived.info.Derived, derived.info.Constraints = true, constraintsFor(targets, pods.info.Constraints)
 	derived.constraints, _ = match.CompileConstraints(derived.info.Constraints, match.ConstraintOptions{}) // Cover reported any fault
+	derived.info.Clues = derived.constraints.Clues()
 	c.Policy.Autogen = c.autogenStatus(targets, pods.info.Constraints)
 	return []Coverage{pods, derived}
 }

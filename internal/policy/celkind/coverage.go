@@ -40,6 +40,7 @@ func (c *Compiler) Cover(phase result.Phase, constraints *admissionv1.MatchResou
 		c.requireResourceRules(constraints)
 		options := match.ConstraintOptions{GeneratedNames: true, AnyOperation: phase == result.Delete}
 		coverage.constraints = c.constraints(inSpec("matchConstraints"), constraints, options)
+		coverage.info.Clues = coverage.constraints.Clues()
 	}
 	return coverage
 }

@@ -79,7 +79,7 @@ func compileRule(at site, spec *api.Rule, policySpec *api.PolicySpec) *classicRu
 	}
 	compiled.exclude = at.at("exclude").block(spec.Exclude, match.Options{})
 	if compiled.match = at.at("match").block(&spec.Match, options); compiled.match != nil {
-		compiled.info.Kinds = compiled.match.Kinds()
+		compiled.info.Kinds, compiled.info.Clues = compiled.match.Kinds(), compiled.match.Clues()
 	}
 	at.checkVariables(compiled.info.Phase)
 	return compiled

@@ -21,6 +21,7 @@ const (
 	Classic    Family = iota // kyverno.io
 	Kubernetes               // admissionregistration.k8s.io
 	CEL                      // policies.kyverno.io
+	FamilyCount
 )
 
 // Policy is a compiled policy of any kind.
@@ -84,6 +85,8 @@ type Info struct {
 	// What it matches: by kind for the classic family, by resource for the others.
 	Kinds       []match.Kind
 	Constraints *admissionregistrationv1.MatchResources
+	// An object that shows none of these gives no result. Nil says nothing.
+	Clues []match.Clue
 
 	// For the phases that run in the background.
 	Existing        bool // also runs for triggers that exist when the policy is created or changed
