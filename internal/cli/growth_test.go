@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -76,7 +75,6 @@ func BenchmarkGrowth(b *testing.B) {
 				if err := os.WriteFile(path, []byte(policies), 0o600); err != nil {
 					b.Fatal(err)
 				}
-				defer runtime.KeepAlive(collectLess())
 				for b.Loop() {
 					if code := Run(b.Context(), []string{"apply", path, "-r", "-"}, strings.NewReader(resources), io.Discard, os.Stderr); code != int(exitFindings) {
 						b.Fatal("exit code ", code)

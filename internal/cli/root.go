@@ -10,13 +10,14 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	_ "github.com/usher/usher/internal/heapfloor" // spaces garbage collections out
 )
 
 // exitCode ends a command that has already said all there is to say. Any other error means that
@@ -32,7 +33,6 @@ const (
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
-	defer runtime.KeepAlive(collectLess())
 	// A closed pipe becomes a write error, so that an unfinished output file is removed.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

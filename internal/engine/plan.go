@@ -16,6 +16,7 @@ type plan [result.PhaseCount][rule.FamilyCount]stage
 // stage is the policies of one family in one phase, in the order in which they run.
 type stage struct {
 	steps []policyStep
+	rules int // in steps, as a guess at the number of results
 	// byClue has the policies that are tried only on a request that shows the clue.
 	byClue map[match.Clue][]policyStep
 }
@@ -42,6 +43,7 @@ func (s *stage) add(policy *rule.Policy, step ruleStep) {
 	}
 	last := &s.steps[len(s.steps)-1]
 	last.rules = append(last.rules, step)
+	s.rules++
 }
 
 // narrow keeps what can match on a route in a namespace.
@@ -70,6 +72,7 @@ func (s *stage) fileByClues(step policyStep) (taken bool) {
 	if s.byClue == nil {
 		s.byClue = map[match.Clue][]policyStep{}
 	}
+	s.rules -= len(step.rules)
 	for _, one := range step.rules {
 		for _, clue := range one.info.Clues {
 			s.byClue[clue] = append(s.byClue[clue], step)

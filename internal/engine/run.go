@@ -90,7 +90,7 @@ func (r *Run) InCommandLineOrder() {
 func (r *Run) run(s *stage) {
 	e := &r.evaluation
 	always, called := s.steps, s.calledFor(e.Request, 0)
-	e.Results = slices.Grow(e.Results, len(always)+len(called))
+	e.Results = slices.Grow(e.Results, s.rules+len(called))
 	for len(always)+len(called) > 0 {
 		var step *policyStep
 		if len(called) == 0 || len(always) > 0 && always[0].order < called[0].order {

@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,9 @@ type PolicyReport struct {
 
 const reportHeader = `{"kind":"ClusterReport","apiVersion":"openreports.io/v1alpha1","metadata":{"name":"merged"},"source":""`
 
+// typicalEntry is the bytes that most entries fit in.
+const typicalEntry = 640
+
 // Prepare renders one object's entries.
 func (p *PolicyReport) Prepare(judged *result.Judgement) func(*bufio.Writer) {
 	if len(judged.Results) == 0 {
@@ -32,7 +36,7 @@ func (p *PolicyReport) Prepare(judged *result.Judgement) func(*bufio.Writer) {
 	if !reused {
 		buffer = new([]byte)
 	}
-	chunk, resources := (*buffer)[:0], result.References(judged)
+	chunk, resources := slices.Grow((*buffer)[:0], len(judged.Results)*typicalEntry), result.References(judged)
 	var entry result.Entry
 	for i := range judged.Results {
 		entry.Fill(&judged.Results[i])

@@ -3,6 +3,7 @@ package value
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/usher/usher/internal/diag"
 )
@@ -40,6 +41,17 @@ type Builder struct {
 func (b *Builder) Reset(size int) {
 	expected := size / bytesPerNode
 	*b = Builder{open: slices.Grow(b.open[:0], min(expected+4, 32)), expected: expected}
+}
+
+var builders = sync.Pool{New: func() any { return new(Builder) }}
+
+// release gives a builder back to the pool, where it keeps no document alive.
+func (b *Builder) release() {
+	if open := b.open[:cap(b.open)]; len(open) <= largestBlock {
+		clear(open)
+		*b = Builder{open: open}
+		builders.Put(b)
+	}
 }
 
 // Count is the number of values made since Reset.

@@ -100,7 +100,7 @@ func rebuild[T comparable](children []T, edit func(T) (T, bool)) (rebuilt []T, c
 
 // WithoutNulls drops every null field at any depth, as the API server does. Null list items stay.
 func (v *Value) WithoutNulls() *Value {
-	if v.Len() == 0 {
+	if v.Len() == 0 || !v.hasNullField() {
 		return v
 	}
 	isMap := v.Kind() == KindMap
@@ -110,6 +110,15 @@ func (v *Value) WithoutNulls() *Value {
 		}
 		return child.WithoutNulls()
 	})
+}
+
+func (v *Value) hasNullField() bool {
+	for _, field := range v.Fields() {
+		if field.Value.IsNull() || field.Value.Len() > 0 && field.Value.hasNullField() {
+			return true
+		}
+	}
+	return slices.ContainsFunc(v.Items(), (*Value).hasNullField)
 }
 
 // Overlaid lays another value over v: maps merge key by key, and anything else replaces.

@@ -13,7 +13,8 @@ import (
 // ParseJSON reads one JSON text, which has no source. Its strings share the text's memory.
 // It limits the depth, and leaves the size to the caller.
 func ParseJSON(text string) (*Value, error) {
-	r := jsonReader{text: text, line: 1, nodes: new(Builder), mostNodes: math.MaxInt}
+	r := jsonReader{text: text, line: 1, nodes: builders.Get().(*Builder), mostNodes: math.MaxInt} //nolint:forcetypeassert // the pool holds nothing else
+	defer r.nodes.release()
 	r.nodes.Reset(len(text))
 	r.skipSpace()
 	parsed := r.value(diag.Position{}, 0)

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -44,20 +45,26 @@ func (r *jsonReader) quoted() (string, bool) {
 
 // endOfPlainASCII finds the next quote, backslash, control or non-ASCII byte, eight bytes at a time.
 func endOfPlainASCII(text string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(text); i += 8 {
-		s := text[i : i+8]
-		word := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-		// Each subtraction sets the high bit of the first byte that is below what it takes away.
-		if found := (word | (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) & highs; found != 0 {
+		if found := unplainBytes(text[i : i+8]); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
+	}
+	if len(text) >= 8 && unplainBytes(text[len(text)-8:]) == 0 {
+		return len(text)
 	}
 	for i < len(text) && text[i] >= ' ' && text[i] < utf8.RuneSelf && text[i] != '"' && text[i] != '\\' {
 		i++
 	}
 	return i
+}
+
+// unplainBytes has its lowest set bit in the first such byte of eight.
+func unplainBytes(eight string) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	word := binary.LittleEndian.Uint64([]byte(eight)) // the compiler makes no copy
+	// Each subtraction sets the high bit of the first byte that is below what it takes away.
+	return (word | (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) & highs
 }
 
 const unicodeEscapeLength = len(`\u0000`)

@@ -83,7 +83,7 @@ func appendFloat(out []byte, f float64) []byte {
 func (s jsonStyle) appendString(out []byte, text string) []byte {
 	out = append(out, '"')
 	written := 0
-	for i := plainPrefix(text); i < len(text); i += plainPrefix(text[i:]) {
+	for i := s.endOfPlain(text, 0); i < len(text); i = s.endOfPlain(text, i) {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if s.mustEscape(r, size) {
 			out = appendEscape(append(out, text[written:i]...), r)
@@ -94,18 +94,17 @@ func (s jsonStyle) appendString(out []byte, text string) []byte {
 	return append(append(out, text[written:]...), '"')
 }
 
-// plainPrefix counts the leading bytes that no style escapes.
-func plainPrefix(text string) int {
-	// One bit for each ASCII character, set from the space on, but not for these five.
-	const low = (1<<64 - 1<<' ') &^ (1<<'"' | 1<<'<' | 1<<'>' | 1<<'&')
-	const high = (1<<64 - 1) &^ (1 << ('\\' - 64))
-	plain := [4]uint64{low, high}
-	for i := range len(text) {
-		if c := text[i]; plain[c>>6]>>(c&63)&1 == 0 {
-			return i
+// endOfPlain finds the next byte that may need escaping.
+func (s jsonStyle) endOfPlain(text string, from int) int {
+	if !s.likeEncodingJSON {
+		return endOfPlainASCII(text, from)
+	}
+	for ; from < len(text); from++ {
+		if c := text[from]; c >= utf8.RuneSelf || s.mustEscape(rune(c), 1) {
+			break
 		}
 	}
-	return len(text)
+	return from
 }
 
 func (s jsonStyle) mustEscape(r rune, size int) bool {

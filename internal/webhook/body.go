@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -26,8 +27,6 @@ type bodyReader struct {
 	large *semaphore.Weighted
 }
 
-var copyBuffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
-
 // read returns a request's body, and a function to call when the request has been answered. A
 // sender gets no room beyond a small body until it has sent that much.
 func (b *bodyReader) read(ctx context.Context, w http.ResponseWriter, r *http.Request) (text string, release func(), rejected *rejection) {
@@ -35,11 +34,15 @@ func (b *bodyReader) read(ctx context.Context, w http.ResponseWriter, r *http.Re
 	if size > LargestRequest {
 		return "", nil, unreadable(new(http.MaxBytesError))
 	}
-	buffer := copyBuffers.Get().(*[16 << 10]byte) //nolint:forcetypeassert // the pool holds nothing else
-	defer copyBuffers.Put(buffer)
+	if 0 <= size && size < smallBody {
+		body := make([]byte, size)
+		if _, err := io.ReadFull(r.Body, body); err != nil {
+			return "", nil, unreadable(err)
+		}
+		return unsafe.String(unsafe.SliceData(body), size), func() {}, nil // nothing else holds the bytes
+	}
 	var body strings.Builder
-	body.Grow(int(min(max(size, 0), smallBody)))
-	if _, err := io.CopyBuffer(&body, io.LimitReader(r.Body, smallBody), buffer[:]); err != nil {
+	if _, err := io.Copy(&body, io.LimitReader(r.Body, smallBody)); err != nil {
 		return "", nil, unreadable(err)
 	}
 	if body.Len() < smallBody {
@@ -54,7 +57,7 @@ func (b *bodyReader) read(ctx context.Context, w http.ResponseWriter, r *http.Re
 	}
 	release = func() { b.large.Release(size) }
 	body.Grow(int(size) - smallBody)
-	if _, err := io.CopyBuffer(&body, http.MaxBytesReader(w, r.Body, LargestRequest-smallBody), buffer[:]); err != nil {
+	if _, err := io.Copy(&body, http.MaxBytesReader(w, r.Body, LargestRequest-smallBody)); err != nil {
 		release()
 		return "", nil, unreadable(err)
 	}

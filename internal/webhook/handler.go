@@ -75,7 +75,10 @@ func reject(status int, format string, args ...any) *rejection {
 	return &rejection{status, fmt.Errorf(format, args...)}
 }
 
-var replies = sync.Pool{New: func() any { return new([]byte) }}
+var (
+	replies  = sync.Pool{New: func() any { return new([]byte) }}
+	jsonType = []string{"application/json"}
+)
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if rejected := h.serve(w, r); rejected != nil {
@@ -103,8 +106,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) (rejected *rejec
 		return &rejection{http.StatusServiceUnavailable, errors.New("the policies are not loaded yet")}
 	}
 	start := time.Now()
-	ctx, cancel := context.WithDeadline(r.Context(), start.Add(allowance(r.URL.RawQuery)))
-	defer cancel()
+	ctx := &deadline{parent: r.Context(), at: start.Add(allowance(r.URL.RawQuery))}
+	defer ctx.end()
 	text, release, rejected := h.bodies.read(ctx, w, r)
 	if rejected != nil {
 		return rejected
@@ -171,7 +174,8 @@ func send(w http.ResponseWriter, request *kube.Request, verdict *Verdict) {
 	buffer := replies.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
 	*buffer = appendResponse((*buffer)[:0], request, verdict)
 	header := w.Header()
-	header["Content-Type"], header["Content-Length"] = []string{"application/json"}, []string{strconv.Itoa(len(*buffer))}
+	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(len(*buffer))}
+	header["Date"] = nil // which nobody reads
 	_, _ = w.Write(*buffer) // a caller that has gone needs no answer
 	if cap(*buffer) <= smallBody {
 		replies.Put(buffer)

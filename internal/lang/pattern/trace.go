@@ -53,6 +53,15 @@ type finding struct {
 type trace struct {
 	path     diag.Path
 	findings []finding
+	kept     diag.Path // the findings' paths, end to end
+}
+
+// reset keeps the memory, but no document alive.
+func (t *trace) reset() {
+	clear(t.findings)
+	clear(t.kept)
+	clear(t.path[:cap(t.path)])
+	t.findings, t.kept = t.findings[:0], t.kept[:0]
 }
 
 func (t *trace) enter(step diag.Step) {
@@ -70,9 +79,15 @@ func (t *trace) leave() {
 // note records a finding at the current path, and returns the status that it gives.
 func (t *trace) note(why cause, want node, found *value.Value) status {
 	if t != nil {
-		t.findings = append(t.findings, finding{cause: why, path: slices.Clone(t.path), want: want, found: found})
+		t.record(why, want, found)
 	}
 	return why.status()
+}
+
+func (t *trace) record(why cause, want node, found *value.Value) {
+	start := len(t.kept)
+	t.kept = append(t.kept, t.path...)
+	t.findings = append(t.findings, finding{cause: why, path: slices.Clip(t.kept[start:]), want: want, found: found})
 }
 
 // mark stands for the findings that are yet to come.

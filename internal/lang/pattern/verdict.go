@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/result"
@@ -22,17 +23,13 @@ func (v Verdict) findings(exhaustive bool) []finding {
 	if v.Outcome == result.Pass {
 		return nil
 	}
-	// One allocation holds the trace of an ordinary failure.
-	var storage struct {
-		trace
-		steps [12]diag.Step
-		first [1]finding
-	}
-	storage.path, storage.findings = storage.steps[:0], storage.first[:0]
-	w := walker{trace: &storage.trace, exhaustive: exhaustive}
+	w := walker{trace: new(trace), exhaustive: exhaustive}
 	w.match(v.root, v.object)
-	return storage.findings
+	return w.trace.findings
 }
+
+// pathTraces are reused, since every failure in a report or a denial asks for its path.
+var pathTraces = sync.Pool{New: func() any { return new(trace) }}
 
 // Path is where Kyverno says that the pattern failed: "/spec/containers/0/image/". It is empty for
 // every outcome but Fail.
@@ -40,7 +37,11 @@ func (v Verdict) Path() string {
 	if v.Outcome != result.Fail {
 		return ""
 	}
-	first := v.findings(false)[0]
+	w := walker{trace: pathTraces.Get().(*trace)} //nolint:forcetypeassert // the pool holds nothing else
+	defer pathTraces.Put(w.trace)
+	defer w.trace.reset()
+	w.match(v.root, v.object)
+	first := w.trace.findings[0]
 	if first.cause == missingField {
 		return slashed(first.path[:len(first.path)-1])
 	}

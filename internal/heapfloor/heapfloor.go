@@ -1,0 +1,41 @@
+// Package heapfloor, once imported, lets the heap reach a floor before garbage is collected. A
+// streaming run keeps only a few megabytes alive, so by default it would collect hundreds of times a
+// second. It acts in init, because the libraries' own init would set off the first collection.
+package heapfloor
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"strconv"
+)
+
+var floor uint64 = 24 << 20
+
+// runtimeFloor is the runtime's own, which it scales by the percentage too.
+const runtimeFloor = 4 << 20
+
+func init() {
+	if n, _ := strconv.Atoi(os.Getenv("FLOOR")); n > 0 {
+		floor = uint64(n) << 20
+	}
+	if os.Getenv("GOGC") == "" {
+		pace(0)
+	}
+}
+
+// percentFor is the growth that takes a live heap to the floor, or else Go's default.
+func percentFor(live uint64) int {
+	return int(max(100, 100*(floor-min(live, floor))/max(live, runtimeFloor)))
+}
+
+// pace sets the next collection's goal, and has itself called again after it.
+func pace(live uint64) {
+	debug.SetGCPercent(percentFor(live))
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(sample)
+		pace(sample[0].Value.Uint64())
+	}, struct{}{})
+}
