@@ -84,6 +84,7 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	if err := f.gather(command, known, explainer, workloads, targets); err != nil {
 		return err
 	}
+	explainer.RankLogs(command.Context(), workloads)
 	return f.explain(command, known, explainer, workloads)
 }
 

@@ -256,3 +256,17 @@ func TestTheTokenIsMountedUnlessTheAccountDeclines(t *testing.T) {
 	usher(at.Pod("", ""), "explain - -v").expect(t, 0, "serviceaccount/token")
 	usher(at.Pod("", "")+declining, "explain - -v").expect(t, 0, "!serviceaccount/token")
 }
+
+func TestALogGoesToTheWorkloadThatExplainsIt(t *testing.T) {
+	keyed := func(context string) string {
+		return "---\n{apiVersion: v1, kind: Pod, metadata: {name: keyed}, spec: {volumes: [{name: k, secret: {secretName: k, defaultMode: 0400}}],\n" +
+			"  containers: [{name: a, image: a, volumeMounts: [{name: k, mountPath: /keys}], securityContext: {" + context + "}}]}}\n"
+	}
+	web := strings.NewReplacer("example/app", "nginx", "name: till", "name: web").Replace(at.Deployment("", ""))
+	usher := inFolderOf(t, map[string]string{
+		"web.log": `mkdir() "/var/cache/nginx/client_temp" failed (13: Permission denied)`, "key.log": "open /keys/id: permission denied",
+	})
+	usher(at.Deployment("", "")+web, "explain - --logs web.log"+onOpenShift).expect(t, 1, "errors in 1 of those admitted", "the log (web.log:1)", "!do not explain")
+	usher(keyed(""), "explain - --logs key.log").expect(t, 1, "could not read /keys/id")
+	usher(keyed("runAsUser: 4000"), "explain - --logs key.log").expect(t, 1, "UID 4000 cannot read", "the log (key.log:1)", "!could not read")
+}

@@ -61,12 +61,34 @@ func (e *Explainer) checkStartup(decision *admission.Decision) startup.Report {
 	return startup.Check(e.podOf(decision), startup.Evidence{Object: e.objectsIn(decision.Workload.Namespace), Images: e.Evidence.Images})
 }
 
+// RankLogs finds out which of several workloads each logged failure is from. It must precede Explain.
+func (e *Explainer) RankLogs(ctx context.Context, workloads []admission.Workload) {
+	if len(e.Evidence.Logs) == 0 || len(workloads) < 2 {
+		return
+	}
+	for _, workload := range workloads {
+		if decision := e.Admit(ctx, workload); decision.Allowed() {
+			startup.Rank(e.podOf(decision), startup.Evidence{Object: e.objectsIn(workload.Namespace), Logs: e.Evidence.Logs, Images: e.Evidence.Images})
+		}
+	}
+}
+
 func (e *Explainer) checkRuntime(ctx context.Context, explained *Explanation) {
 	pod, workload := e.podOf(explained.Decision), explained.Workload
 	objects, logs := e.objectsIn(workload.Namespace), slices.Concat(e.Evidence.Logs, e.Evidence.LogsOf[workload.Key])
 	started := startup.Check(pod, startup.Evidence{Object: objects, Logs: logs, Images: e.Evidence.Images})
 	files := volume.Check(pod, volume.Evidence{Object: objects, Processes: started.Processes, Listing: e.Evidence.Listing})
 	explained.Files, explained.Listed = files.Files, files.Listed
+	// The prediction of an unreadable file has the better fixes, so the log's word on it is only evidence.
+	started.Findings = slices.DeleteFunc(started.Findings, func(logged finding.Finding) bool {
+		i := slices.IndexFunc(files.Findings, func(predicted finding.Finding) bool {
+			return predicted.ID == finding.FileUnreadable && logged.ID == predicted.ID && logged.Container == predicted.Container
+		})
+		if i >= 0 {
+			files.Findings[i].Severity, files.Findings[i].Evidence = finding.Error, append(files.Findings[i].Evidence, logged.Evidence...)
+		}
+		return i >= 0
+	})
 	for _, found := range slices.Concat(started.Findings, files.Findings) {
 		found.Fixes = e.checkedFixes(ctx, workload, found)
 		explained.add(found)

@@ -69,6 +69,7 @@ type program struct {
 	Names      []string `json:"names"`
 	Config     []string `json:"config"`
 	ConfigFlag string   `json:"configFlag"`
+	General    bool     `json:"general"`
 	Steps      []step   `json:"steps"`
 }
 

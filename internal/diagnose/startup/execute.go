@@ -49,8 +49,9 @@ func (t *trace) execute(a actor, argv []string) {
 		return
 	}
 	if i := slices.IndexFunc(programs(), func(p program) bool { return slices.Contains(p.Names, name) }); i >= 0 {
-		t.runProgram(a, programs()[i], argv)
-		return
+		if t.runProgram(a, programs()[i], argv); !programs()[i].General {
+			return
+		}
 	}
 	t.runUnknown(a, argv)
 }

@@ -1,6 +1,7 @@
 package startup
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -24,6 +25,17 @@ func (t *trace) runFileCommand(a actor, name string, args []string) bool {
 		t.runSed(a, parseOptions(args, true, "-e", "-f"))
 	case "cp", "mv", "ln", "install":
 		t.runCopy(a, name, parseOptions(args, true, "-m", "-o", "-g", "-t", "--mode", "--owner", "--group"))
+	case "sysctl":
+		for _, setting := range parseOptions(args, true).operands {
+			if key, _, sets := strings.Cut(setting, "="); sets {
+				t.tuneKernel(a, "sysctl sets "+key)
+			}
+		}
+	case "mktemp":
+		if line := parseOptions(args, true, "-p"); len(line.operands) == 0 && !line.has("-u", "--dry-run") {
+			directory := cmp.Or(line.get("-p", "--tmpdir"), a.env["TMPDIR"], "/tmp")
+			t.write(a, directory, "mktemp writes to "+directory)
+		}
 	case "find":
 		t.runFind(a, args)
 	default:

@@ -21,7 +21,7 @@ func (t *trace) changeOwner(a actor, name, spec string, recursive bool, does str
 		owner = cmp.Or(a.UID, admitted.KnownID(0))
 	}
 	switch theirs := known && a.UID.Known && before.UID != a.UID.Number; {
-	case !isKnown(spec):
+	case !isKnown(user) || !isKnown(group) && !a.NonRoot:
 		t.need(a.at(likely), admitted.Chown, does)
 	case theirs, a.Stranger() && user != "" && !owner.Is(a.UID.Number):
 		t.need(a, admitted.Chown, does)
@@ -29,6 +29,8 @@ func (t *trace) changeOwner(a actor, name, spec string, recursive bool, does str
 		// An owner may name itself, and a name may be the process's own.
 		if owner.Known && a.UID.Known && owner != a.UID {
 			t.need(a, admitted.Chown, does)
+		} else if over, _ := t.mountOver(file); over.kind == persistent && over.at == file && !t.preparedByInit(over) {
+			t.need(a.at(likely), admitted.Chown, does+", but the top of a new volume is root's")
 		}
 	case !owner.Is(0) || !a.belongsTo(group):
 		t.need(a, admitted.Chown, does)

@@ -29,7 +29,7 @@ func (t *trace) unwritablePaths() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := finding.Finding{
-		ID: finding.PathUnwritable, Container: t.container.Name, Subjects: t.directories(readOnlyRoot, readOnlyVolume, forbidden, closedVolume, notOwner),
+		ID: finding.PathUnwritable, Container: t.container.Name, Subjects: t.directories(readOnlyRoot, readOnlyVolume, forbidden, closedVolume, notOwner, kernelSetting),
 		Location: t.container.Locate("image"), Fixes: t.pathFixes(),
 	}
 	for _, d := range t.denials {
@@ -62,6 +62,9 @@ func (t *trace) unwritablePaths() (finding.Finding, bool) {
 	if paths := t.directories(notOwner); len(paths) > 0 {
 		sentences = append(sentences, fmt.Sprintf("%s, which does not own %s and so %s set its mode.", t.whyNotRoot(), finding.Series(paths), cannot))
 	}
+	if len(t.directories(kernelSetting)) > 0 {
+		sentences = append(sentences, "Only a privileged container may write to "+kernelSettings+"; no capability is enough.")
+	}
 	found.Message = strings.Join(sentences, " ")
 	return found, true
 }
@@ -87,6 +90,9 @@ func (t *trace) pathFixes() []finding.Fix {
 	}
 	if paths := t.directories(notOwner); len(paths) > 0 {
 		fixes = append(fixes, finding.Fix{Summary: fmt.Sprintf("Mount a volume on %s and have the program use a subdirectory of it, which it then creates itself", finding.Series(paths))})
+	}
+	if len(t.directories(kernelSetting)) > 0 {
+		fixes = append(fixes, finding.Fix{Summary: "Set it under the pod's securityContext.sysctls if it is namespaced, as net.* is, and otherwise on the node; then leave the step out"})
 	}
 	return fixes
 }

@@ -2,6 +2,7 @@ package startup
 
 import (
 	"fmt"
+	"net"
 	"path"
 	"slices"
 	"strconv"
@@ -79,8 +80,25 @@ func (t *trace) runUnknown(a actor, argv []string) {
 			(strings.Contains(operand, ":") || strings.HasSuffix(flag, "port") || strings.HasSuffix(flag, "listen"))
 		if listens || t.declares(port) && !strings.Contains(operand, "//") {
 			t.bind(a, port, fmt.Sprintf("%s is told to listen on port %d", name, port))
+		} else if isWildcardAddress(operand) || flag == "--port" && !t.container.Init && !namesRemoteHost(argv) {
+			t.bind(a.at(likely), port, fmt.Sprintf("%s is given port %d", name, port))
 		}
 	}
+}
+
+// isWildcardAddress tells an address such as :80, which only a server has a use for.
+func isWildcardAddress(text string) bool {
+	host, _, err := net.SplitHostPort(text)
+	return err == nil && isWildcardHost(host)
+}
+
+func isWildcardHost(host string) bool { return host == "" || host == "0.0.0.0" || host == "::" }
+
+// namesRemoteHost tells a client's --port from a server's.
+func namesRemoteHost(argv []string) bool {
+	hosts := []string{"-h", "--host", "--hostname", "--server"}
+	line := parseOptions(argv[1:], true, hosts...)
+	return slices.ContainsFunc(hosts, func(flag string) bool { return !isWildcardHost(line.flags[flag]) })
 }
 
 // bindDeclaredPorts takes the ports of the manifest, or else of the image, as a hint of what an

@@ -100,14 +100,22 @@ func (s *shell) expansion() *expand.Config {
 	}
 }
 
-// output knows what id -u prints, and no other command.
+// output knows what id -u and id -g print, and no other command.
 func (s *shell) output(statements []*syntax.Stmt) string {
-	if len(statements) == 1 {
-		if call, isCall := statements[0].Cmd.(*syntax.CallExpr); isCall && len(call.Args) == 2 && call.Args[0].Lit() == "id" && call.Args[1].Lit() == "-u" {
-			return s.uid()
-		}
+	if len(statements) != 1 {
+		return unknown
 	}
-	return unknown
+	call, isCall := statements[0].Cmd.(*syntax.CallExpr)
+	switch {
+	case !isCall || len(call.Args) != 2 || call.Args[0].Lit() != "id":
+		return unknown
+	case call.Args[1].Lit() == "-u":
+		return s.uid()
+	case call.Args[1].Lit() == "-g" && s.actor.GID.Known:
+		return strconv.FormatInt(s.actor.GID.Number, 10)
+	default:
+		return unknown
+	}
 }
 
 // expandable refuses the forms whose result can be vast, or that compute with unknown text.

@@ -38,6 +38,12 @@ func (t *trace) runWrapper(a actor, name string, args []string) bool {
 		}
 	case "su", "runuser":
 		t.runSu(a, name, args)
+	case "chpst":
+		line := parseOptions(args, false, "-u", "-U", "-b", "-e", "-n", "-l", "-L", "-m", "-d", "-o", "-p", "-f", "-c")
+		if user := line.flags["-u"]; user != "" {
+			a = t.switchUser(a, name, strings.TrimPrefix(user, ":"))
+		}
+		t.execute(a, line.operands)
 	case "setpriv":
 		t.runSetpriv(a, args)
 	case "sudo":

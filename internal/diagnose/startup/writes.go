@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/usher/usher/internal/diagnose/admitted"
@@ -21,7 +22,11 @@ const (
 	forbidden
 	closedVolume
 	notOwner
+	kernelSetting
 )
+
+// kernelSettings is mounted read-only in every container but a privileged one, whatever its capabilities.
+const kernelSettings = "/proc/sys"
 
 // denial is a step that cannot write where it must.
 type denial struct {
@@ -142,6 +147,9 @@ func (t *trace) access(a actor, name string, file File, does string) {
 // create follows a program that writes a file, which may exist.
 func (t *trace) create(a actor, name, does string) {
 	file, located := t.absolute(a, name)
+	if under(kernelSettings, file) {
+		t.tuneKernel(a, does)
+	}
 	if !located {
 		return
 	}
@@ -157,6 +165,18 @@ func (t *trace) create(a actor, name, does string) {
 	default:
 		t.write(a, path.Dir(file), does)
 	}
+}
+
+func (t *trace) tuneKernel(a actor, does string) {
+	if t.sealsKernelSettings() {
+		t.deny(a, kernelSettings, kernelSetting, does)
+	}
+}
+
+func (t *trace) sealsKernelSettings() bool {
+	security := t.container.Security()
+	_, mounted := t.mountOver(kernelSettings)
+	return !mounted && !ptr.Deref(security.Privileged, false) && ptr.Deref(security.ProcMount, "") != corev1.UnmaskedProcMount
 }
 
 // makeDirectory follows mkdir -p, which asks nothing of a directory that exists.

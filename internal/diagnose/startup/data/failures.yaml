@@ -3,11 +3,18 @@
 # match   an expression. Its groups may be named: `path`; `file`, whose directory is meant; and
 #         `port`, which must be below 1024.
 # needs   the capabilities of which the process lacked at least one
+# likely  the message has other causes too, such as a file that could not be read
 # atExec  they are a program's file capabilities, so the container's set lacked them
+# path    the directory that is meant, where the message does not name it
 # id      the finding, when it is not about capabilities
 # means   its message, and `fix` its advice, where usher does not work them out
 
 # Writes to a read-only file system, which no capability mends
+- id: path-unwritable
+  path: /proc/sys
+  match: '(?i)sysctl: (?:error )?setting key [^,:]{1,80}(?:, ignoring)?: read-only file system|/proc/sys/\S+: read-only file system'
+- id: path-unwritable
+  match: 'No usable temporary directory found in \[''(?P<path>/[^'']*)'''
 - id: path-unwritable
   match: '(?i)(?:chown|chmod|chgrp): (?:changing \w+ of )?[''‘"]?(?P<path>/[^\s''’":]*)[''’"]?: read-only file system'
 - id: path-unwritable
@@ -46,6 +53,12 @@
   match: '(?i)operation not permitted.{0,20}\bsetuid: unable to change'
 - needs: [SETGID, SETUID]
   match: 'failed switching to [''"][^''"]*[''"]: operation not permitted'
+- needs: [SETGID]
+  match: '(?i)(?:unable to set supplementary group list|unable to change to \w+ gid|error setting groups\b[^:]*): operation not permitted'
+- needs: [SETGID, SETUID]
+  match: '(?i)failed to assume identity of user \S+|\bdrop(?:ping)? (?:root )?privileges\b.{0,80}operation not permitted'
+- needs: [SETGID, SETUID]
+  match: 'sudo: The "no new privileges" flag is set'
 - needs: [SYS_CHROOT]
   match: '(?i)\bchroot\b.{0,200}operation not permitted'
 
@@ -66,6 +79,16 @@
   match: '(?i)cannot bind (?:socket \(permission denied\) (?:for )?\[\S*:(?P<port>\d+)\]|''\S*:(?P<port>\d+)'': permission denied)'
 - needs: [NET_BIND_SERVICE]
   match: '(?i)java\.net\.BindException: permission denied|^(?:\w+: )?bind: permission denied'
+- needs: [NET_BIND_SERVICE]
+  match: '(?i)(?:bind on address \(.{0,50}, |listening socket for port )(?P<port>\d+)(?:, \d+)*\)?: (?:\[errno 13\] )?permission denied'
+- needs: [NET_BIND_SERVICE]
+  match: '(?i)permission denied - bind\(2\) for \S+ port (?P<port>\d+)'
+- needs: [NET_BIND_SERVICE]
+  match: '(?i)\b(?:bind|listen)(?:ing)?\b.{0,80}[\d\]*]:(?P<port>\d+)\b.{0,40}permission denied'
+# These name no port, and HAProxy's older wording no cause.
+- needs: [NET_BIND_SERVICE]
+  likely: true
+  match: 'SocketException(?: \(13\))?: Permission denied|PermissionError: \[Errno 13\] Permission denied\s*$|cannot bind socket \[\S*:(?P<port>\d+)\]'
 # The message does not name the file's capabilities, but in published images it is nearly always this one.
 - needs: [NET_BIND_SERVICE]
   atExec: true
@@ -84,6 +107,12 @@
   match: 'unable to set CAP_SETFCAP effective capability: Operation not permitted'
 - needs: [AUDIT_WRITE]
   match: 'linux_audit_write_entry failed: Operation not permitted'
+- needs: [IPC_LOCK]
+  likely: true
+  match: '(?i)(?:unable|failed) to lock (?:JVM )?memory'
+- needs: [SYS_NICE]
+  likely: true
+  match: '(?i)(?:cannot set niceness|setpriority\b[^:]*): permission denied'
 - needs: [SYS_RESOURCE]
   match: '(?i)\bulimit: .{0,60}operation not permitted'
 
@@ -94,6 +123,18 @@
   match: '(?i)open\(\) "(?P<file>/[^"]*\.(?:pid|log|lock))" failed \(13: permission denied\)'
 - id: path-unwritable
   match: '(?i)permission denied(?:, mkdir ''|: AH00099: could not create )(?P<file>/[^\s'']*)'
+- id: path-unwritable
+  match: '(?i)permission denied @ dir_s_mkdir - (?P<file>/\S*)|(?:open temporary file|create file via template) [''‘]?(?P<file>/[^\s''’:]*)[''’]?: permission denied'
+- id: path-unwritable
+  match: '(?i)\(in server root dir (?P<path>/[^)]*)\) for saving: permission denied|[''" ](?P<path>/[^\s''"]*)[''"]? is not writable'
+
+# Files that could not be opened, whether to read or to write
+- id: path-unwritable
+  likely: true
+  match: '(?i)(?:permission denied(?:: |, \w+ | @ \w+ - )|AccessDeniedException: )[''"]?(?P<file>/[^\s''"]*)'
+- id: path-unwritable
+  likely: true
+  match: '(?i)[\s''‘"](?P<file>/[^\s''’":,()]*)[''’"]?(?::| failed)? \(?(?:13: )?permission denied'
 
 # The kubelet and the runtime
 - id: root-image-refused
@@ -103,7 +144,7 @@
   means: The node does not have the pod's SELinux type, so the container cannot be created there.
   fix: Install the type's SELinux module on every node that may run the pod, or use a constraint that does not set the type
 - id: unknown-user
-  match: 'No user exists for uid \d+|could not look up effective user ID \d+'
+  match: 'No user exists for uid \d+|could not look up effective user ID \d+|getpwuid\(\): uid not found: \d+'
   means: The program looks up its own UID, which is not in the image's /etc/passwd.
   fix: Run as a user that the image has, or give the UID a name with nss_wrapper
 - id: mode-widened

@@ -105,6 +105,18 @@ images:
   setup: *wordpress-setup
   server: *debian-apache
 
+- names: [drupal]
+  tag: fpm
+  source: &drupal docker-library/drupal@ee9db81
+  image: {entrypoint: [docker-php-entrypoint], command: [php-fpm]}
+  server: *fpm
+
+- names: [drupal]
+  source: *drupal
+  uid: 33
+  image: {entrypoint: [docker-php-entrypoint], command: [apache2-foreground], files: *apache-files}
+  server: *debian-apache
+
 - names: [tomcat]
   source: docker-library/tomcat@40f27d56
   image: {command: [catalina.sh, run], files: {/usr/local/tomcat/work: &open {mode: 01777}, /usr/local/tomcat/logs: *open}}
@@ -433,10 +445,11 @@ images:
   setup: [{writes: /etc/ssh}]
   server: *sshd
 
-# Base images, of which only the user matters: root
+# Base images, of which only the user matters: root, unless it is given
 
 - {names: [busybox], source: docker-library/busybox@7e39d619, image: {command: [sh]}}
 - {names: [alpine], source: alpinelinux/docker-alpine@00d34073, image: {command: [sh]}}
 - {names: [ubuntu], source: tianon/docker-brew-ubuntu-core@06e3fd24, image: {command: [bash]}}
 - {names: [python], source: docker-library/python@4f070595, image: {command: [python3]}}
 - {names: [node], source: nodejs/docker-node@f27d936f, uid: 1000, image: {command: [node]}}
+- {names: [curlimages/curl], source: curl/curl-docker@03664e1, image: {user: curl_user, command: [curl]}}

@@ -3,6 +3,7 @@
 # names       the program's file name
 # config      its main configuration file, then the places that it includes
 # configFlag  the flag that names another main file
+# general     it runs other code, so the container's ports are still a hint of what it binds
 # steps       in order. A step has conditions:
 #   if          an expression that the command line must match
 #   unless      one that neither the command line, a mounted configuration nor a NAME=value may match
@@ -103,6 +104,35 @@
 - names: [useradd, groupadd, usermod, groupmod, adduser, addgroup, chpasswd]
   steps:
   - {writes: /etc}
+
+- names: [dnsmasq]
+  config: [/etc/dnsmasq.conf, /etc/dnsmasq.d]
+  configFlag: -C
+  steps:
+  - {unless: ' --(test|version)', binds: '53', setting: '(?: -p ?| --port[= ]|^port=)(\d+)'}
+  - {asRoot: true, unless: ' (-d|--no-daemon|--test|--version)|\buser[= ]root\b| -u ?root\b', needs: [SETGID, SETUID], does: switches to another user}
+
+- names: [socat]
+  steps:
+  - {binds: '0', setting: '(?i)\b(?:tcp|udp|openssl)[46]?-(?:listen|l|recvfrom):(\d+)'}
+
+- names: [python, python3]
+  general: true
+  steps:
+  - {if: ' -m ?http\.server\b', binds: '8000', setting: 'http\.server(?: -\S+ \S+)* (\d+)\b'}
+
+- names: [nsenter]
+  general: true
+  steps:
+  - {unless: ' (-U|--user|-V|--version|--help)', needs: [SYS_ADMIN], does: enters another namespace}
+
+- names: [apk, apt-get, apt, dnf, microdnf, yum]
+  steps:
+  - {if: ' (add|install|update|upgrade)( |$)', unless: ' (--root|--installroot|-p|-s|--simulate|--dry-run)\b', writes: /var/lib}
+
+- names: [update-ca-certificates]
+  steps:
+  - {unless: ' --etccertsdir', likely: true, writes: /etc/ssl/certs}
 
 # These bind nothing, so the container's ports are no hint of what they need. A number among their
 # arguments is not a port to listen on.
