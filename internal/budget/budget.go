@@ -34,6 +34,7 @@ type Budget struct {
 	steps, bytes  int64
 	nextClockRead int64
 	deadline      time.Time
+	spent         error
 }
 
 // New starts a budget, which also ends when ctx does.
@@ -66,8 +67,7 @@ func (b *Budget) Allocate(n int) error {
 		return nil
 	}
 	if n < 0 || int64(n) > b.limits.Bytes-b.bytes {
-		b.bytes = b.limits.Bytes
-		return fmt.Errorf("%w: more than %d MiB of data", ErrExceeded, b.limits.Bytes>>20)
+		return b.Exhaust(fmt.Errorf("more than %d MiB of data", b.limits.Bytes>>20))
 	}
 	b.bytes += int64(n)
 	return nil
@@ -82,15 +82,35 @@ func (b *Budget) Deadline() time.Time {
 	return b.deadline
 }
 
+// Exhaust ends the evaluation because it has passed a limit. All later spending gets the same error.
+func (b *Budget) Exhaust(limit error) error {
+	if b == nil {
+		return fmt.Errorf("%w: %w", ErrExceeded, limit)
+	}
+	if b.spent == nil {
+		b.spent, b.bytes, b.nextClockRead = fmt.Errorf("%w: %w", ErrExceeded, limit), b.limits.Bytes, -1
+	}
+	return b.spent
+}
+
+// Err is nil until the budget has refused something.
+func (b *Budget) Err() error {
+	if b == nil {
+		return nil
+	}
+	return b.spent
+}
+
 func (b *Budget) check() error {
-	if b.steps > b.limits.Steps {
-		return fmt.Errorf("%w: more than %d steps", ErrExceeded, b.limits.Steps)
-	}
-	if err := b.ctx.Err(); err != nil {
-		return fmt.Errorf("%w: %w", ErrExceeded, err)
-	}
-	if time.Now().After(b.Deadline()) {
-		return fmt.Errorf("%w: more than %s", ErrExceeded, b.limits.Time)
+	switch {
+	case b.spent != nil:
+		return b.spent
+	case b.steps > b.limits.Steps:
+		return b.Exhaust(fmt.Errorf("more than %d steps", b.limits.Steps))
+	case b.ctx.Err() != nil:
+		return b.Exhaust(b.ctx.Err())
+	case time.Now().After(b.Deadline()):
+		return b.Exhaust(fmt.Errorf("more than %s", b.limits.Time))
 	}
 	b.nextClockRead = min(b.steps+stepsPerClockRead, b.limits.Steps)
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -56,12 +57,19 @@ func (a *application) load(policyPaths []string) error {
 }
 
 // keepStdin holds resources from standard input in memory, if they may have to be read twice.
-func (a *application) keepStdin() (err error) {
+func (a *application) keepStdin() error {
 	if slices.Contains(a.resources, "-") && (a.policies.ReadsCluster() || a.exceptionsInResources) {
-		a.stdin, err = io.ReadAll(a.loader.Stdin)
+		// Reading it as documents ends a stream that is past a limit before it fills the memory.
+		var kept bytes.Buffer
+		first := &manifest.Loader{Stdin: io.TeeReader(a.loader.Stdin, &kept)}
+		drop := func(*value.Value) bool { return true }
+		if err := manifest.Stream(a.command.Context(), first, []string{"-"}, drop, func(bool) error { return nil }); err != nil {
+			return err
+		}
+		a.stdin = kept.Bytes()
 		a.loader.Stdin = bytes.NewReader(a.stdin)
 	}
-	return err
+	return nil
 }
 
 // readResources reads the resources whole, apart from the stream in which they are judged.
@@ -133,6 +141,9 @@ func (a *application) loadSources() error {
 		sources.Cluster, a.world.Namespaces = a.client, offline.NamespacesIn(a.command.Context(), a.client)
 	} else {
 		a.world.ForCEL = offline.Context{Objects: lookup.NewObjects(others...)}
+	}
+	if a.live || len(a.allowedHosts) > 0 {
+		sources.DNS = net.DefaultResolver
 	}
 	if len(a.allowedHosts) > 0 {
 		if sources.HTTP, err = cluster.NewOutbound(a.allowedHosts); err != nil {

@@ -9,10 +9,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/diag"
 	"github.com/usher/usher/internal/lang/jmespath"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/value"
@@ -57,22 +59,54 @@ func (q *jpQuery) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := refuseComments(name, text); err != nil {
+		return err
+	}
 	document, err := manifest.ParseOne(name, text)
 	if err != nil {
 		return err
 	}
 	ctx := command.Context()
+	hosts := hostsFunc(func(host string) ([]netip.Addr, error) { return net.DefaultResolver.LookupNetIP(ctx, "ip", host) })
 	var out bytes.Buffer
 	for _, expression := range expressions {
-		env := &jmespath.Env{
-			Budget:  budget.New(ctx, budget.Default()),
-			Resolve: func(host string) ([]netip.Addr, error) { return net.DefaultResolver.LookupNetIP(ctx, "ip", host) },
-		}
+		env := &jmespath.Env{Budget: budget.New(ctx, budget.Default()), Hosts: hosts}
 		if err := q.answer(&out, env, expression, document); err != nil {
-			return fmt.Errorf("evaluating %s: %w", expression, err)
+			return fmt.Errorf("evaluating %s on %s: %w", expression, name, err)
 		}
 	}
 	return printJP(command, out.String())
+}
+
+type hostsFunc func(host string) ([]netip.Addr, error)
+
+func (f hostsFunc) Addresses(host string) ([]netip.Addr, error) { return f(host) }
+
+// refuseComments catches JSON that is valid up to a comment, which YAML would read as text.
+func refuseComments(name, text string) error {
+	fault, broken := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(struct{})))
+	if !broken || fault.Offset == 0 {
+		return nil
+	}
+	before, rest := text[:fault.Offset-1], text[fault.Offset-1:]
+	if !strings.HasPrefix(rest, "//") && !strings.HasPrefix(rest, "/*") {
+		return nil
+	}
+	at := diag.InFile(name)
+	at.Line = 1 + strings.Count(before, "\n")
+	return diag.Errorf(at, "invalid JSON: a comment starts here").WithHint("JSON has no comments")
+}
+
+// indentation is about what json.Indent adds to a value that stands at a depth.
+func indentation(v *value.Value, depth int) int {
+	size := 2 * depth
+	for _, item := range v.Items() {
+		size += indentation(item, depth+1)
+	}
+	for _, field := range v.Fields() {
+		size += indentation(field.Value, depth+1)
+	}
+	return size
 }
 
 func (q *jpQuery) compile(command *cobra.Command, args []string) ([]*jmespath.Expression, error) {
@@ -105,7 +139,9 @@ func (q *jpQuery) answer(out *bytes.Buffer, env *jmespath.Env, expression *jmesp
 	case found.Kind() == value.KindString || q.compact:
 		out.WriteString(text)
 	default:
-		err = json.Indent(out, []byte(text), "", "  ")
+		if err = env.Budget.Allocate(indentation(found, 0)); err == nil {
+			err = json.Indent(out, []byte(text), "", "  ")
+		}
 	}
 	out.WriteByte('\n')
 	return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 
@@ -83,11 +84,11 @@ func (f *registryFlags) client(cluster lookup.Cluster, namespace string) (*image
 	return image.New(options), nil
 }
 
-// attach adds registries to the sources, whose Cluster must be set by then.
+// attach adds registries, and the DNS that finds them, to the sources, whose Cluster must be set by then.
 func (f *registryFlags) attach(sources *lookup.Sources, namespace string) error {
 	client, err := f.client(sources.Cluster, namespace)
 	if client != nil {
-		sources.Registry, sources.Signatures = client, client
+		sources.Registry, sources.Signatures, sources.DNS = client, client, net.DefaultResolver
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -27,7 +28,7 @@ func (g Gate) Confine(sources Sources) Sources {
 	if g == "" {
 		return sources
 	}
-	sources.HTTP, sources.Globals = noHTTP{g}, noGlobals{g}
+	sources.HTTP, sources.DNS, sources.Globals = noHTTP{g}, noDNS{g}, noGlobals{g}
 	if sources.Cluster != nil {
 		sources.Cluster = gatedCluster{g, sources.Cluster}
 	}
@@ -233,6 +234,13 @@ type noHTTP struct{ gate Gate }
 
 func (n noHTTP) Do(context.Context, HTTPRequest) (HTTPResponse, error) {
 	return HTTPResponse{}, n.gate.refuse("a service call")
+}
+
+// noDNS refuses because a question can carry data to whoever serves the domain.
+type noDNS struct{ gate Gate }
+
+func (n noDNS) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	return nil, n.gate.refuse("DNS")
 }
 
 type noGlobals struct{ gate Gate }

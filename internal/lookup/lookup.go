@@ -5,6 +5,8 @@ package lookup
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/netip"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -20,6 +22,13 @@ var ErrNotFound = errors.New("not found")
 // ErrUnavailable is wrapped when a run has no such source at all, such as a cluster in CI.
 var ErrUnavailable = errors.New("not available")
 
+// ErrFailed marks a source that did not answer, as opposed to one that has no such object. It says
+// nothing about the object being judged, so no operator or default may turn it into a pass.
+var ErrFailed = errors.New("failed to fetch data")
+
+// ErrNoDNS is the answer of a run that may not use the network.
+var ErrNoDNS = fmt.Errorf("DNS is %w; --allow-http, --cluster and --registry each let usher ask it", ErrUnavailable)
+
 // LargestReply caps what any remote source may answer.
 const LargestReply = 16 << 20
 
@@ -27,6 +36,7 @@ const LargestReply = 16 << 20
 type Sources struct {
 	Cluster    Cluster
 	HTTP       HTTP
+	DNS        DNS
 	Globals    Globals
 	Registry   Registry
 	Signatures Signatures
@@ -77,6 +87,11 @@ type HTTPRequest struct {
 type HTTPResponse struct {
 	Status int
 	Body   *value.Value // nil when the reply is not JSON
+}
+
+// DNS finds the addresses of host names, as a net.Resolver does.
+type DNS interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 // Globals holds the data of GlobalContextEntries.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/value"
 )
 
 // mostBytes limits one document, beside value.MostDepth and value.MostNodes. A streamed List has
@@ -15,6 +16,41 @@ var (
 	errAliasedNodes = errors.New("the document has more than the limit of 1,000,000 nodes after alias expansion")
 	errAliasedBytes = errors.New("the document is larger than the limit of 16 MiB after alias expansion")
 )
+
+// IsPastLimit reports whether an error refuses a document for its size or its shape.
+func IsPastLimit(err error) bool {
+	return isTooMuch(err) || errors.Is(err, value.ErrTooDeep) || errors.Is(err, errAliasedNodes) || errors.Is(err, errAliasedBytes)
+}
+
+// CheckLimits holds a document that was computed, and may share its parts without end, to the limits
+// of one that is read.
+func CheckLimits(document *value.Value) error { return new(extent).add(document, 0) }
+
+func (e *extent) add(node *value.Value, depth int) error {
+	e.nodes, e.bytes = e.nodes+1, e.bytes+len(node.Text())
+	switch {
+	case e.nodes > value.MostNodes:
+		return value.ErrTooManyNodes
+	case e.bytes > mostBytes:
+		return errTooLarge
+	case node.Kind() < value.KindList:
+		return nil
+	case depth == value.MostDepth:
+		return value.ErrTooDeep
+	}
+	for _, item := range node.Items() {
+		if err := e.add(item, depth+1); err != nil {
+			return err
+		}
+	}
+	for _, field := range node.Fields() {
+		e.bytes += len(field.Key)
+		if err := e.add(field.Value, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func faultAt(at diag.Position, cause error) *diag.Error {
 	return &diag.Error{Position: at, Cause: cause}

@@ -13,14 +13,18 @@ import (
 	"github.com/usher/usher/internal/diag"
 )
 
-// ReadText reads a whole file, or stdin for "-". A byte order mark says how it is encoded.
+// ReadText reads a whole file of at most a document's size, or stdin for "-". A byte order mark
+// says how it is encoded.
 func ReadText(path string, stdin io.Reader) (string, error) {
 	file, err := (&Loader{Stdin: stdin}).open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(asUTF8(file))
+	text, err := io.ReadAll(io.LimitReader(asUTF8(file), mostBytes+1))
+	if len(text) > mostBytes {
+		return "", fileFault(path, errTooLarge)
+	}
 	return string(text), fileFault(path, err)
 }
 

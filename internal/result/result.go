@@ -111,7 +111,7 @@ type Result struct {
 	Message    fmt.Stringer // in Kyverno's wording, for reports and denials
 	Advice     fmt.Stringer // the policy author's own message, without that wording around it
 	Violations []Violation
-	Err        error // the cause of Error
+	Err        error // the cause of Error, or a budget that ran out after the verdict
 
 	Exceptions []kube.Ref
 	Properties map[string]string

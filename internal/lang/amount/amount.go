@@ -3,6 +3,7 @@
 package amount
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -55,12 +56,28 @@ func NearestQuantity(text string) (resource.Quantity, bool) {
 	return Quantity(text)
 }
 
+// Digits is about how long a quantity is when it is written out in full.
+func Digits(text string) int {
+	digits := exponent(text)
+	if digits == "" {
+		return len(text)
+	}
+	zeros, _ := strconv.ParseInt(digits, 10, 24) // out of range, it is the largest that fits
+	return len(text) + int(zeros)
+}
+
 // vastExponent returns the digits of an exponent that is too large, or "".
 func vastExponent(text string) string {
+	if digits := exponent(text); len(digits) > len(largestExponent) {
+		return digits
+	}
+	return ""
+}
+
+func exponent(text string) (digits string) {
 	before := strings.TrimRight(text, "0123456789")
-	digits := strings.TrimLeft(text[len(before):], "0")
-	before = strings.TrimRight(before, "+-")
-	if len(digits) > len(largestExponent) && (strings.HasSuffix(before, "e") || strings.HasSuffix(before, "E")) {
+	digits = strings.TrimLeft(text[len(before):], "0")
+	if before = strings.TrimRight(before, "+-"); strings.HasSuffix(before, "e") || strings.HasSuffix(before, "E") {
 		return digits
 	}
 	return ""

@@ -83,6 +83,9 @@ func kyvernoVocabulary() (*vocabulary, error) {
 	return newVocabulary(celgo.NewCustomEnv(append(options, withOwnTypes)...))
 }
 
+// mostDecimalPlaces keeps format from filling memory with zeros.
+const mostDecimalPlaces = 100
+
 // commonLibraries are those of the API server. They are listed here because its own environments
 // come with a cost tracker, which takes several times longer than the evaluation that it tracks.
 func commonLibraries() []celgo.EnvOption {
@@ -95,7 +98,7 @@ func commonLibraries() []celgo.EnvOption {
 		celgo.ASTValidators(celgo.ValidateDurationLiterals(), celgo.ValidateTimestampLiterals(), celgo.ValidateRegexLiterals()),
 		ext.Lists(ext.ListsVersion(3)),
 		ext.Sets(),
-		ext.Strings(ext.StringsVersion(2)),
+		ext.Strings(ext.StringsVersion(2), ext.StringsMaxPrecision(mostDecimalPlaces)),
 		ext.TwoVarComprehensions(),
 		library.CIDR(),
 		library.Format(),

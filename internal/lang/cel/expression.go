@@ -1,6 +1,7 @@
 package cel
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -50,9 +51,9 @@ func (e *Expression) Eval(scope *Scope) (ref.Val, error) {
 		return nil, scope.fatal
 	}
 	result, _, err := program.Eval(scope)
-	if scope.fatal != nil {
-		// CEL's || and && forgive errors, but never this one.
-		return nil, scope.fatal
+	// CEL's || and && forgive errors, but never this one.
+	if fatal := cmp.Or(scope.fatal, scope.Budget.Err()); fatal != nil {
+		return nil, fatal
 	}
 	return result, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 
 	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/value"
 )
@@ -37,7 +38,7 @@ func formatLibraries() []celgo.EnvOption {
 var errNotText = errors.New("the argument must be a string")
 
 func marshalJSON(r *receiver, args arguments) (ref.Val, error) {
-	document, err := Unwrap(args[0], r.scope.Budget)
+	document, err := r.scope.document(args[0])
 	if err != nil {
 		return nil, err
 	}
@@ -49,22 +50,21 @@ func parser(parse func(string) (*value.Value, error)) func(*receiver, arguments)
 		if args[0].Type() != types.StringType {
 			return nil, errNotText
 		}
-		document, err := parse(args.text(0))
-		if err != nil {
-			return nil, err
-		}
-		return Wrap(document), r.scope.Budget.Allocate(documentWeight(document) * bytesPerStep)
+		document, err := cost.Parse(r.scope.Budget, args.text(0), parse)
+		return Wrap(document), err
 	}
 }
 
-// compressorSteps is the price of setting a compressor up.
-const compressorSteps = 10_000
+const (
+	compressorSteps   = 10_000 // the price of setting one up
+	compressedPerStep = 8
+)
 
 func compress(r *receiver, args arguments) (ref.Val, error) {
 	if args[0].Type() != types.StringType {
 		return nil, errNotText
 	}
-	if err := r.scope.Budget.Step(compressorSteps + len(args.text(0))/bytesPerStep); err != nil {
+	if err := r.scope.Budget.Step(compressorSteps + len(args.text(0))/compressedPerStep); err != nil {
 		return nil, err
 	}
 	var packed bytes.Buffer

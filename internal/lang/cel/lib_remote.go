@@ -11,6 +11,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/value"
 )
@@ -45,7 +46,7 @@ func httpGet(r *receiver, args arguments) (ref.Val, error) {
 }
 
 func httpPost(r *receiver, args arguments) (ref.Val, error) {
-	body, err := Unwrap(args[1], r.scope.Budget)
+	body, err := r.scope.document(args[1])
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,8 @@ func (r *receiver) send(request lookup.HTTPRequest, headers arguments) (_ ref.Va
 	if err != nil {
 		return nil, fmt.Errorf("request failed: %w", err)
 	}
-	return Wrap(reply), r.scope.Budget.Allocate(documentWeight(reply) * bytesPerStep)
+	_, err = cost.Print(r.scope.Budget, reply)
+	return Wrap(reply), err
 }
 
 func getGlobal(r *receiver, args arguments) (ref.Val, error) {

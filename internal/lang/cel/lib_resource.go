@@ -120,7 +120,7 @@ func listResources(r *receiver, args arguments) (ref.Val, error) {
 
 func postResource(r *receiver, args arguments) (ref.Val, error) {
 	query, rest := r.collection(args)
-	body, err := Unwrap(rest[0], r.scope.Budget)
+	body, err := r.scope.document(rest[0])
 	if err != nil {
 		return nil, err
 	}

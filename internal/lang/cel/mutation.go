@@ -67,7 +67,7 @@ func operationOf(built *constructed, scope *Scope) (operation patch.Operation, e
 }
 
 func unwrapObject(val ref.Val, scope *Scope) (*value.Value, error) {
-	document, err := Unwrap(val, scope.Budget)
+	document, err := scope.document(val)
 	if root, ok := val.(*constructed); ok && err == nil {
 		err = checkTypeNames(root, root.typeName)
 	}

@@ -1,8 +1,7 @@
 package cel
 
 import (
-	"errors"
-	"math"
+	"cmp"
 	"strings"
 
 	celgo "github.com/google/cel-go/cel"
@@ -13,12 +12,15 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/usher/usher/internal/budget"
-	"github.com/usher/usher/internal/value"
+	"github.com/usher/usher/internal/lang/amount"
+	"github.com/usher/usher/internal/lang/cost"
 )
 
+// What the parts of a value take in memory.
 const (
-	itemBytes    = 16 // what a list holds for one item
-	bytesPerStep = 32 // how much text one step reads
+	itemBytes = 16
+	listBytes = 128
+	mapBytes  = 512
 )
 
 // price spends what a call with these arguments will take.
@@ -32,8 +34,16 @@ func priceOf(function string) price {
 	switch function {
 	case operators.Add:
 		return priceSum
-	case operators.Equals, operators.NotEquals, operators.In, "flatten", "format", "indexOf", "lastIndexOf", "json.encode":
+	case operators.Equals, operators.NotEquals, operators.In:
 		return priceWalk
+	case "indexOf", "lastIndexOf":
+		return priceIndexOf
+	case "flatten", "format", "json.encode":
+		return pricePrint
+	case "split":
+		return priceSplit
+	case "quantity", "isQuantity":
+		return priceQuantity
 	case "distinct", "sets.contains", "sets.equivalent", "sets.intersects":
 		return pricePairs
 	case "matches", "find", "findAll", "regex.extract", "regex.extractAll":
@@ -58,46 +68,69 @@ func priceSum(args []ref.Val, spending *budget.Budget) error {
 }
 
 func priceWalk(args []ref.Val, spending *budget.Budget) error {
-	for _, arg := range args {
-		if err := weigh(arg, spending); err != nil {
-			return err
-		}
-	}
-	return nil
+	return (&scale{spending: spending}).addAll(args)
 }
 
+// priceIndexOf allows for the search in text, which tries the whole part at each place.
+func priceIndexOf(args []ref.Val, spending *budget.Budget) error {
+	return cmp.Or(spending.Step(cost.Product(textSize(args[0])/cost.BytesPerStep, textSize(args[1]))), priceWalk(args, spending))
+}
+
+func pricePrint(args []ref.Val, spending *budget.Budget) error {
+	return (&scale{spending: spending, prints: true}).addAll(args)
+}
+
+func priceSplit(args []ref.Val, spending *budget.Budget) error {
+	text, _ := args[0].(types.String)
+	separator, _ := args[1].(types.String)
+	return cmp.Or(spending.Step(len(text)/cost.BytesPerStep), spending.Allocate(strings.Count(string(text), string(separator))*itemBytes))
+}
+
+// priceQuantity is steep, since arithmetic writes 1e999999999 out in full.
+func priceQuantity(args []ref.Val, spending *budget.Budget) error {
+	text, _ := args[0].(types.String)
+	digits := amount.Digits(string(text))
+	return spending.Step(cost.Product(digits, digits) / 128)
+}
+
+// pricePairs compares each item of one list with the whole of the other.
 func pricePairs(args []ref.Val, spending *budget.Budget) error {
-	if err := spending.Step(product(length(args[0]), length(args[len(args)-1]))); err != nil {
+	first, second := scale{spending: spending}, scale{spending: spending}
+	if err := cmp.Or(first.add(args[0], 0), second.add(args[len(args)-1], 0)); err != nil {
 		return err
 	}
-	return priceWalk(args, spending)
+	return spending.Step(min(cost.Product(first.steps, length(args[len(args)-1])), cost.Product(second.steps, length(args[0]))))
 }
 
+// priceSearch is for a pattern that is compiled in each call.
 func priceSearch(args []ref.Val, spending *budget.Budget) error {
-	return spending.Step(product(1+textSize(args[0])/bytesPerStep, 1+textSize(args[1])/4))
+	pattern, _ := args[1].(types.String)
+	if err := spending.Step(len(pattern)); err != nil {
+		return err
+	}
+	size, _ := cost.RegexSize(string(pattern)) // the call reports a bad pattern
+	return spending.Step(size + cost.RegexSearch(size, textSize(args[0])))
 }
 
 func priceReplace(args []ref.Val, spending *budget.Budget) error {
 	text, _ := args[0].(types.String)
 	old, _ := args[1].(types.String)
-	return spending.Allocate(len(text) + product(strings.Count(string(text), string(old)), textSize(args[2])))
+	return spending.Allocate(len(text) + cost.Product(strings.Count(string(text), string(old)), textSize(args[2])))
 }
 
 func priceRegexReplace(args []ref.Val, spending *budget.Budget) error {
-	return errors.Join(priceSearch(args, spending), spending.Allocate(product(1+textSize(args[0]), 1+textSize(args[2]))))
+	return cmp.Or(priceSearch(args, spending), spending.Allocate(cost.Product(1+textSize(args[0]), 1+textSize(args[2]))))
 }
 
 func priceJoin(args []ref.Val, spending *budget.Budget) error {
-	size := product(length(args[0]), textSize(args[len(args)-1]))
+	size := cost.Product(length(args[0]), textSize(args[len(args)-1]))
 	if list, ok := args[0].(traits.Lister); ok {
 		for item := range elements(list) {
 			size += textSize(item)
 		}
 	}
-	return spending.Allocate(size)
+	return cmp.Or(spending.Step(length(args[0])), spending.Allocate(size))
 }
-
-func product(a, b int) int { return int(min(float64(a)*float64(b), math.MaxInt32)) }
 
 func textSize(val ref.Val) int {
 	switch text := val.(type) {
@@ -117,54 +150,6 @@ func length(val ref.Val) int {
 	}
 	size, _ := list.Size().(types.Int)
 	return int(size)
-}
-
-// weigh spends a step for every node of a value. A few lines of CEL can build one whose parts are
-// shared so often that nothing could walk it to the end.
-func weigh(val ref.Val, spending *budget.Budget) error {
-	err := spending.Step(1 + textSize(val)/bytesPerStep)
-	if err != nil {
-		return err
-	}
-	switch typed := val.(type) {
-	case types.String:
-	case *documentMap:
-		return weighDocument(typed.node, spending)
-	case *documentList:
-		return weighDocument(typed.node, spending)
-	case *constructed:
-		return weigh(types.NewDynamicMap(adapter{}, typed.fields), spending)
-	case *types.Optional:
-		if typed.HasValue() {
-			return weigh(typed.GetValue(), spending)
-		}
-	case traits.Iterable:
-		mapper, isMap := typed.(traits.Mapper)
-		for element := range elements(typed) {
-			if isMap {
-				element = mapper.Get(element)
-			}
-			if err = weigh(element, spending); err != nil {
-				break
-			}
-		}
-	}
-	return err
-}
-
-func weighDocument(node *value.Value, spending *budget.Budget) error {
-	return spending.Step(documentWeight(node))
-}
-
-func documentWeight(node *value.Value) int {
-	weight := 1 + len(node.Text())/bytesPerStep
-	for _, field := range node.Fields() {
-		weight += documentWeight(field.Value)
-	}
-	for _, item := range node.Items() {
-		weight += documentWeight(item)
-	}
-	return weight
 }
 
 // pricedBindings finds the implementations of the priced functions, by overload and by name.

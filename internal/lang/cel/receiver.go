@@ -156,7 +156,7 @@ func (s *Scope) fetch(ask func(context.Context) (*value.Value, error)) (*value.V
 }
 
 func (s *Scope) textMap(val ref.Val) (map[string]string, error) {
-	document, err := Unwrap(val, s.Budget)
+	document, err := s.document(val)
 	if err != nil {
 		return nil, err
 	}

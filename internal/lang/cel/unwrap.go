@@ -12,6 +12,8 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/usher/usher/internal/budget"
+	"github.com/usher/usher/internal/lang/cost"
+	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -21,10 +23,23 @@ const nodeBytes = 48
 // Unwrap turns a CEL value into a document. What Wrap was given comes back as it is. The keys of
 // CEL's own maps, which have no order, are sorted.
 func Unwrap(val ref.Val, spending *budget.Budget) (*value.Value, error) {
-	if err := weigh(val, spending); err != nil {
+	if err := (&scale{spending: spending}).add(val, 0); err != nil {
 		return nil, err
 	}
 	return unwrap(val, spending)
+}
+
+// document is Unwrap for what will be written out, sent or merged into an object.
+func (s *Scope) document(val ref.Val) (*value.Value, error) {
+	document, err := Unwrap(val, s.Budget)
+	if err != nil {
+		return nil, err
+	}
+	if err := manifest.CheckLimits(document); err != nil {
+		return nil, s.Budget.Exhaust(err)
+	}
+	_, err = cost.Print(s.Budget, document)
+	return document, err
 }
 
 func unwrap(val ref.Val, spending *budget.Budget) (*value.Value, error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/usher/usher/internal/lang/amount"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/glob"
 	"github.com/usher/usher/internal/lang/jmespath"
 	"github.com/usher/usher/internal/lang/pattern"
@@ -35,8 +36,9 @@ type members struct {
 
 	within, outside pattern.Condition // of a range
 
-	texts map[string]bool // of a constant list's items
-	globs []glob.Glob     // of those that have wildcards
+	texts  map[string]bool // of a constant list's items
+	globs  []glob.Glob     // of those that have wildcards
+	passes int             // that the globs together may make over a key
 }
 
 var rangeSyntax = sync.OnceValue(func() *regexp.Regexp {
@@ -86,6 +88,7 @@ func compileMembers(node *value.Value) *members {
 		text := scalarText(item)
 		if compiled.texts[text] = true; glob.HasWildcard(text) {
 			compiled.globs = append(compiled.globs, glob.Compile(text))
+			compiled.passes += glob.Compile(text).Passes()
 		}
 	}
 	return &compiled
@@ -189,22 +192,28 @@ func (o *operator) itemIsMember(env *jmespath.Env, key string, among *members) (
 // itemsPerStep makes a search cheap enough to check each item of one long list against another.
 const itemsPerStep = 16
 
+func (m *members) searchSteps(key string) int {
+	return 1 + cost.Product(len(m.items), 1+len(key)/cost.BytesPerStep)/itemsPerStep
+}
+
 // contain looks for the very text among strings.
 func (m *members) contain(env *jmespath.Env, key string) (bool, error) {
 	if m.texts != nil {
-		return m.texts[key], env.Budget.Step(1)
+		return m.texts[key], env.Budget.Step(1 + len(key)/cost.BytesPerStep)
 	}
 	found := slices.ContainsFunc(m.items, func(item *value.Value) bool { return item.Text() == key })
-	return found, env.Budget.Step(1 + len(m.items)/itemsPerStep)
+	return found, env.Budget.Step(m.searchSteps(key))
 }
 
 // match looks for an item that matches the key, or that the key matches.
 func (m *members) match(env *jmespath.Env, key string) (bool, error) {
 	if m.texts != nil && !glob.HasWildcard(key) {
-		found := m.texts[key] || slices.ContainsFunc(m.globs, func(g glob.Glob) bool { return g.Match(key) })
-		return found, env.Budget.Step(1 + len(m.globs)*(1+len(key)/256)/itemsPerStep)
+		if err := env.Budget.Step(1 + len(m.globs)/itemsPerStep + cost.Product(1+m.passes, len(key)/cost.BytesPerStep)); err != nil {
+			return false, err
+		}
+		return m.texts[key] || slices.ContainsFunc(m.globs, func(g glob.Glob) bool { return g.Match(key) }), nil
 	}
-	if err := env.Budget.Step(1 + len(m.items)*(1+len(key)/256)/itemsPerStep); err != nil {
+	if err := env.Budget.Step(m.searchSteps(key)); err != nil {
 		return false, err
 	}
 	for _, item := range m.items {
@@ -220,8 +229,8 @@ func (m *members) match(env *jmespath.Env, key string) (bool, error) {
 }
 
 func eitherMatches(env *jmespath.Env, a, b string) (bool, error) {
-	if a == b {
-		return true, nil
+	if err := env.Budget.Step(len(b) / (itemsPerStep * cost.BytesPerStep)); err != nil || a == b {
+		return err == nil, err
 	}
 	for range 2 {
 		if glob.HasWildcard(a) {
@@ -246,11 +255,7 @@ func itemText(env *jmespath.Env, item *value.Value) (string, error) {
 	if item.Kind() < value.KindList {
 		return scalarText(item), nil
 	}
-	size, err := env.Weigh(item)
-	if err == nil {
-		err = env.Budget.Allocate(size)
-	}
-	if err != nil {
+	if _, err := cost.Print(env.Budget, item); err != nil {
 		return "", err
 	}
 	return fmt.Sprint(item.Native()), nil

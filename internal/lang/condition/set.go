@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/jmespath"
 	"github.com/usher/usher/internal/lang/variable"
 	"github.com/usher/usher/internal/value"
@@ -58,7 +59,9 @@ func (c *condition) evaluate(env *jmespath.Env) (holds bool, key, wanted *value.
 	if err != nil {
 		return false, nil, nil, fmt.Errorf("failed to substitute variables in condition value: %w", err)
 	}
-	holds, err = c.operator.holds(env, left, right)
+	if err = env.Budget.Step(1 + (len(left.node.Text())+len(right.node.Text()))/cost.BytesPerStep); err == nil {
+		holds, err = c.operator.holds(env, left, right)
+	}
 	return holds, left.node, right.node, err
 }
 
@@ -173,7 +176,7 @@ func (s *Set) Explain(env *jmespath.Env) []Comparison {
 		}
 		comparisons = append(comparisons, Comparison{
 			Position: decided.at, KeyText: decided.key.text(), ValueText: decided.value.text(),
-			Key: key, Value: wanted, Operator: decided.operator.name, Holds: holds,
+			Key: cost.Shown(key), Value: cost.Shown(wanted), Operator: decided.operator.name, Holds: holds,
 		})
 	}
 	return comparisons

@@ -29,6 +29,14 @@ func Compile(pattern string) Glob {
 	}
 }
 
+// Passes is how often a match may have to read its text. Only ? between stars makes that more than once.
+func (g Glob) Passes() int {
+	if g.literal {
+		return 1
+	}
+	return 1 + len(g.middle)
+}
+
 // Match reports whether the whole text fits the pattern.
 func Match(pattern, text string) bool { return Compile(pattern).Match(text) }
 

@@ -49,8 +49,14 @@ func termOf(v *value.Value) (term, bool) {
 	return term{unit: inDuration, duration: duration}, is
 }
 
+// mostArithmeticSteps covers the longest quantities that are read at all.
+const mostArithmeticSteps = 2000
+
 func arithmetic(name string, calculate func(a, b term) (*value.Value, error)) body {
-	return func(_ *Env, args arguments) (*value.Value, error) {
+	return func(env *Env, args arguments) (*value.Value, error) {
+		if err := env.Budget.Step(min(amount.Digits(args[0].Text())+amount.Digits(args[1].Text()), mostArithmeticSteps)); err != nil {
+			return nil, err
+		}
 		a, firstFits := termOf(args[0])
 		b, secondFits := termOf(args[1])
 		if !firstFits || !secondFits {

@@ -28,6 +28,19 @@ func (e evaluator) forgiving(env *Env, current *value.Value) (*value.Value, erro
 	return found, err
 }
 
+// paying spends on each evaluation of an expression that is too long for one step.
+func paying(steps int, run evaluator) evaluator {
+	if steps == 0 {
+		return run
+	}
+	return func(env *Env, current *value.Value) (*value.Value, error) {
+		if err := env.Budget.Step(steps); err != nil {
+			return nil, err
+		}
+		return run(env, current)
+	}
+}
+
 // compiler turns syntax into evaluators, and keeps the first fault.
 type compiler struct {
 	text  string
@@ -114,7 +127,7 @@ func (c *compiler) projection(s *syntax) evaluator {
 	case syntaxFilter:
 		source, condition = source.forgiving, c.compile(s.children[2])
 	}
-	return projection{source: source, condition: condition, each: each}.evaluate
+	return projection{source: source, condition: condition, each: each, steps: branch(s.kind, s.children[1:]...).steps()}.evaluate
 }
 
 func (c *compiler) list(s *syntax) evaluator {
@@ -153,7 +166,7 @@ func (c *compiler) call(s *syntax) evaluator {
 		case called.takes[i] != aReference:
 			operands[i], early.literals[i] = c.compile(argument), argument.literal
 		case argument.kind == syntaxReference:
-			early.reference = c.compile(argument.children[0])
+			early.reference = paying(argument.steps()-1, c.compile(argument.children[0]))
 		default:
 			return c.fail(s, "put & before it", "argument %d of %s must be an expression reference", i+1, s.name)
 		}

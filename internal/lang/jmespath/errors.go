@@ -57,7 +57,7 @@ func isFatal(err error) bool {
 		return false
 	}
 	_, failedToLoad := errors.AsType[*scopeError](err)
-	return failedToLoad || errors.Is(err, budget.ErrExceeded) || errors.Is(err, lookup.ErrUnavailable)
+	return failedToLoad || errors.Is(err, budget.ErrExceeded) || errors.Is(err, lookup.ErrFailed)
 }
 
 // functionErrorf words an error as Kyverno's added functions do.

@@ -29,22 +29,27 @@ func (s MapScope) Lookup(name string) (*value.Value, error) { return s.Names.Get
 // Whole implements Scope.
 func (s MapScope) Whole() (*value.Value, error) { return s.Names, nil }
 
+// Hosts finds a host's addresses, for is_external_url.
+type Hosts interface {
+	Addresses(host string) ([]netip.Addr, error)
+}
+
 // Env is what one evaluation may read and spend.
 type Env struct {
 	Scope  Scope
 	Budget *budget.Budget
 	Clock  lookup.Clock
-	// Resolve finds a host's addresses for is_external_url. Without it, a host name is an error.
-	Resolve func(host string) ([]netip.Addr, error)
+	Hosts  Hosts // without it, a host name is an error
 	// Deleting makes request.object read request.oldObject inside {{ }}.
 	Deleting bool
 }
 
 // Expression is a compiled expression. Goroutines may share it.
 type Expression struct {
-	text string
-	tree *syntax
-	run  evaluator
+	text  string
+	tree  *syntax
+	run   evaluator
+	steps int
 }
 
 // Compile parses an expression and binds its functions. Its errors are *SyntaxError.
@@ -58,7 +63,7 @@ func Compile(text string) (*Expression, error) {
 	if binding.fault != nil {
 		return nil, binding.fault
 	}
-	return &Expression{text: text, tree: tree, run: run}, nil
+	return &Expression{text: text, tree: tree, run: run, steps: tree.steps()}, nil
 }
 
 // Eval evaluates the expression on env.Scope. The value is nil only with an error.
@@ -71,7 +76,7 @@ func (e *Expression) Eval(env *Env) (*value.Value, error) {
 
 // Search evaluates the expression on a document.
 func (e *Expression) Search(env *Env, root *value.Value) (*value.Value, error) {
-	if err := env.Budget.Step(1); err != nil {
+	if err := env.Budget.Step(e.steps); err != nil {
 		return nil, err
 	}
 	found, err := e.run(env, orNull(root))

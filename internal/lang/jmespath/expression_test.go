@@ -28,6 +28,15 @@ pod:
 digits: [0, 1, 2, 3, 4]
 `
 
+type shopHosts struct{}
+
+func (shopHosts) Addresses(host string) ([]netip.Addr, error) {
+	if host == "db.shop.svc" {
+		return []netip.Addr{netip.MustParseAddr("10.0.0.7")}, nil
+	}
+	return []netip.Addr{netip.MustParseAddr("203.0.113.9")}, nil
+}
+
 func tillEnv(t testing.TB) *Env {
 	t.Helper()
 	names, err := manifest.ParseOne("till.yaml", till)
@@ -38,12 +47,7 @@ func tillEnv(t testing.TB) *Env {
 		Scope:  MapScope{names},
 		Budget: budget.New(t.Context(), budget.Default()),
 		Clock:  func() time.Time { return time.Date(2025, 3, 9, 12, 0, 0, 0, time.UTC) },
-		Resolve: func(host string) ([]netip.Addr, error) {
-			if host == "db.shop.svc" {
-				return []netip.Addr{netip.MustParseAddr("10.0.0.7")}, nil
-			}
-			return []netip.Addr{netip.MustParseAddr("203.0.113.9")}, nil
-		},
+		Hosts:  shopHosts{},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -127,7 +128,7 @@ func (f *function) calling(run body, operands []evaluator) evaluator {
 				return nil, &typeError{found: args[i], wanted: wanted}
 			}
 		}
-		if err := env.Budget.Step(1 + textBytes/bytesPerStep); err != nil {
+		if err := env.Budget.Step(1 + textBytes/cost.BytesPerStep); err != nil {
 			return nil, err
 		}
 		return run(env, args)

@@ -1,6 +1,7 @@
 package jmespath
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -75,9 +76,9 @@ func contains(env *Env, args arguments) (*value.Value, error) {
 	if whole.Kind() == value.KindString {
 		return value.Bool(part.Kind() == value.KindString && strings.Contains(whole.Text(), part.Text())), nil
 	}
-	for _, item := range whole.Items() {
+	for i, item := range whole.Items() {
 		if equal, err := env.Equal(item, part); equal || err != nil {
-			return value.Bool(equal), err
+			return value.Bool(equal), cmp.Or(err, env.Budget.Step(i/itemsPerSearchStep))
 		}
 	}
 	return value.Bool(false), env.Budget.Step(whole.Len() / itemsPerSearchStep)
@@ -120,13 +121,16 @@ func values(env *Env, args arguments) (*value.Value, error) {
 }
 
 func labelMatch(env *Env, args arguments) (*value.Value, error) {
+	if err := cmp.Or(env.Budget.Step(args[0].Len()), env.readKeys(args[0].Fields())); err != nil {
+		return nil, err
+	}
 	for _, wanted := range args[0].Fields() {
 		found := args[1].Get(wanted.Key)
 		if equal, err := env.Equal(wanted.Value, found); found == nil || !equal {
 			return value.Bool(false), err
 		}
 	}
-	return value.Bool(true), env.Budget.Step(args[0].Len())
+	return value.Bool(true), nil
 }
 
 func length(_ *Env, args arguments) (*value.Value, error) {
@@ -172,6 +176,14 @@ func merge(env *Env, args arguments) (*value.Value, error) {
 		return nil, err
 	}
 	copy(fields[copy(fields, args[0].Fields()):], args[1].Fields())
+	return env.makeMap(fields)
+}
+
+// makeMap pays for the index that a wide map has.
+func (env *Env) makeMap(fields []value.Field) (*value.Value, error) {
+	if err := cmp.Or(env.readKeys(fields), env.spend(len(fields), len(fields)*fieldBytes)); err != nil {
+		return nil, err
+	}
 	return value.MapOfLast(fields...), nil
 }
 
@@ -191,7 +203,10 @@ func objectFromLists(env *Env, args arguments) (*value.Value, error) {
 		}
 		fields[i] = value.Field{Key: ScalarText(key), Value: orNull(args[1].Item(i))}
 	}
-	return value.MapOfLast(fields...), err
+	if err != nil {
+		return nil, err
+	}
+	return env.makeMap(fields)
 }
 
 func reverse(env *Env, args arguments) (*value.Value, error) {

@@ -6,13 +6,16 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"hash"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/lang/certificate"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/imageref"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/manifest"
@@ -88,16 +91,9 @@ func hashing(newHash func() hash.Hash) body {
 	})
 }
 
-// parsedBytesPerByte is about how much larger a tree is than its text.
-const parsedBytesPerByte = 4
-
 func parsing(parse func(string) (*value.Value, error)) body {
 	return func(env *Env, args arguments) (*value.Value, error) {
-		text := args[0].Text()
-		if err := env.spend(len(text)/16, len(text)*parsedBytesPerByte); err != nil {
-			return nil, err
-		}
-		return parse(text)
+		return cost.Parse(env.Budget, args[0].Text(), parse)
 	}
 }
 
@@ -126,9 +122,16 @@ func (env *Env) addressesOf(host string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.IPv6Loopback()}, nil
 	case host == "":
 		return nil, functionErrorf("is_external_url", "the URL has no host")
-	case env.Resolve == nil:
-		return nil, functionErrorf("is_external_url", "cannot look up %q: DNS is %w", host, lookup.ErrUnavailable)
-	default:
-		return env.Resolve(host)
 	}
+	addresses, err := []netip.Addr(nil), lookup.ErrNoDNS
+	if env.Hosts != nil {
+		addresses, err = env.Hosts.Addresses(host)
+	}
+	if err == nil {
+		return addresses, nil
+	}
+	if unknown, is := errors.AsType[*net.DNSError](err); is && unknown.IsNotFound {
+		return nil, functionErrorf("is_external_url", "there is no host %q", host)
+	}
+	return nil, functionErrorf("is_external_url", "%w for the host %q: %w", lookup.ErrFailed, host, err)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -74,10 +75,21 @@ func compareRanks(a, b *value.Value) int {
 	return strings.Compare(a.Text(), b.Text())
 }
 
+func readingSteps(ranks []*value.Value) int {
+	size := 0
+	for _, rank := range ranks {
+		size += len(rank.Text())
+	}
+	return len(ranks) + size/cost.BytesPerStep
+}
+
 func extreme(direction int) ranking {
 	return func(env *Env, items, ranks []*value.Value) (*value.Value, error) {
 		if len(items) == 0 {
 			return value.Null(), nil
+		}
+		if err := env.Budget.Step(readingSteps(ranks)); err != nil {
+			return nil, err
 		}
 		best := 0
 		for i, rank := range ranks {
@@ -85,12 +97,12 @@ func extreme(direction int) ranking {
 				best = i
 			}
 		}
-		return items[best], env.Budget.Step(len(items))
+		return items[best], nil
 	}
 }
 
 func sorted(env *Env, items, ranks []*value.Value) (*value.Value, error) {
-	if err := env.spend(len(items)*bits.Len(uint(len(items))), 2*itemBytes*len(items)); err != nil {
+	if err := env.spend(readingSteps(ranks)*bits.Len(uint(len(items))), 2*itemBytes*len(items)); err != nil {
 		return nil, err
 	}
 	order := make([]int, len(items))

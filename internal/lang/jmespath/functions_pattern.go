@@ -51,7 +51,7 @@ func preparing[T any](place int, compile func(string) (T, error), run func(*Env,
 			return func(env *Env, args arguments) (*value.Value, error) { return run(env, compiled, args) }, err
 		}
 		return func(env *Env, args arguments) (*value.Value, error) {
-			if err := env.Budget.Step(len(args[place].Text()) / 16); err != nil {
+			if err := env.Budget.Step(len(args[place].Text()) / 4); err != nil {
 				return nil, err
 			}
 			compiled, err := compile(args[place].Text())

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -111,7 +112,7 @@ func asking(holds func(a, b string) bool) body {
 func trimming(trim func(text, part string) string) body {
 	return func(env *Env, args arguments) (*value.Value, error) {
 		text, part := args[0].Text(), args[1].Text()
-		if err := env.Budget.Step((len(text) / bytesPerStep) * (len(part) / 16)); err != nil {
+		if err := env.Budget.Step(cost.Product(len(text)/cost.BytesPerStep, len(part)/cost.BytesPerStep)); err != nil {
 			return nil, err
 		}
 		return derived(args[0], trim(text, part)), nil

@@ -1,6 +1,8 @@
 package jmespath
 
 import (
+	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ type projection struct {
 	source    evaluator
 	condition evaluator // nil keeps every item
 	each      evaluator // nil leaves items as they are
+	steps     int       // for each item
 }
 
 func (p projection) evaluate(env *Env, current *value.Value) (*value.Value, error) {
@@ -20,7 +23,7 @@ func (p projection) evaluate(env *Env, current *value.Value) (*value.Value, erro
 		return value.Null(), err
 	}
 	items := list.Items()
-	if err := env.Budget.Step(len(items)); err != nil {
+	if err := env.Budget.Step(len(items) * p.steps); err != nil {
 		return nil, err
 	}
 	// The result shares the list's own slice for as long as it is a prefix of it.
@@ -110,11 +113,14 @@ func mapValues(source evaluator) evaluator {
 // API server's copy of the same object give the same answer.
 func listFields(env *Env, object *value.Value, bytesEach int, item func(value.Field) *value.Value) (*value.Value, error) {
 	fields := object.Fields()
-	if err := env.Budget.Allocate(len(fields) * bytesEach); err != nil {
+	if err := cmp.Or(env.readKeys(fields), env.Budget.Allocate(len(fields)*bytesEach)); err != nil {
 		return nil, err
 	}
 	byKey := func(a, b value.Field) int { return strings.Compare(a.Key, b.Key) }
 	if !slices.IsSortedFunc(fields, byKey) {
+		if err := env.Budget.Step(len(fields) * bits.Len(uint(len(fields))) / 4); err != nil {
+			return nil, err
+		}
 		fields = slices.Clone(fields)
 		slices.SortFunc(fields, byKey)
 	}

@@ -3,12 +3,12 @@ package jmespath
 import (
 	"fmt"
 	"regexp"
-	resyntax "regexp/syntax"
 	"strings"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -38,11 +38,11 @@ func compileRegex(source string) (regex, error) {
 	}
 	compiled, known := recentRegexes().Get(source)
 	if !known {
-		tree, err := resyntax.Parse(source, resyntax.Perl)
+		size, err := cost.RegexSize(source)
 		if err != nil {
 			return regex{}, err
 		}
-		compiled = regex{source: source, size: instructions(tree)}
+		compiled = regex{source: source, size: size}
 	}
 	switch {
 	case compiled.size > 64+4*len(source):
@@ -52,14 +52,6 @@ func compileRegex(source string) (regex, error) {
 	default:
 		return compiled.build()
 	}
-}
-
-func instructions(tree *resyntax.Regexp) int {
-	count := 1 + len(tree.Rune)
-	for _, part := range tree.Sub {
-		count += instructions(part) * max(1, tree.Min, tree.Max)
-	}
-	return count
 }
 
 func (r regex) build() (regex, error) {
@@ -76,7 +68,11 @@ func (r regex) build() (regex, error) {
 
 // readyFor spends the worst case of a search through the text.
 func (r regex) readyFor(env *Env, text string) (*regexp.Regexp, error) {
-	err := env.Budget.Step(r.size * len(text) / bytesPerStep)
+	steps := cost.RegexSearch(r.size, len(text))
+	if r.built == nil {
+		steps += r.size
+	}
+	err := env.Budget.Step(steps)
 	if err == nil && r.built == nil && r.size > largestCachedRegex {
 		err = env.Budget.Allocate(r.size * instructionBytes)
 	}
@@ -109,11 +105,14 @@ func regexReplace(replaceAll func(*regexp.Regexp, string, string) string) func(*
 		largest := func(matches int) int { return len(text)*(1+strings.Count(replacement, "$")) + matches*len(replacement) }
 		if largest(len(text)+1) <= harmlessBytes {
 			replaced := replaceAll(built, text, replacement)
-			return derived(args[1], replaced), env.Budget.Allocate(nodeBytes + len(replaced))
+			return derived(args[1], replaced), env.spend(len(text)/4, nodeBytes+len(replaced))
+		}
+		if err := env.Budget.Step(cost.RegexSearch(pattern.size, len(text))); err != nil { // for counting them
+			return nil, err
 		}
 		matches := 0
 		built.ReplaceAllStringFunc(text, func(string) string { matches++; return "" })
-		if err := env.Budget.Allocate(largest(matches)); err != nil {
+		if err := env.spend(2*matches, largest(matches)); err != nil {
 			return nil, err
 		}
 		return derived(args[1], replaceAll(built, text, replacement)), nil

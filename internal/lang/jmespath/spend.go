@@ -1,19 +1,19 @@
 package jmespath
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/cost"
+	"github.com/usher/usher/internal/lang/glob"
 	"github.com/usher/usher/internal/value"
 )
 
-// What the parts of a value take in memory, and how much text one step reads.
+// What the parts of a value take in memory.
 const (
-	nodeBytes    = 32
-	itemBytes    = 8
-	fieldBytes   = 24
-	bytesPerStep = 256
+	nodeBytes  = 32
+	itemBytes  = 8
+	fieldBytes = 24
 )
 
 func (env *Env) spend(steps, bytes int) error {
@@ -37,35 +37,19 @@ func (env *Env) makeFields(count int) ([]value.Field, error) {
 	return make([]value.Field, count), nil
 }
 
-// Weigh spends a step on each node of a value, and returns roughly its size as JSON. Call it before
-// walking a result in full: [@, @] shares its halves, so a few steps can build a vast tree.
-func (env *Env) Weigh(v *value.Value) (size int, err error) {
-	const punctuation = 4
-	size = punctuation + len(v.Text())
-	if err := env.Budget.Step(1 + size/bytesPerStep); err != nil {
-		return 0, err
+// readKeys spends on the keys that a map is about to hash or compare.
+func (env *Env) readKeys(fields []value.Field) error {
+	size := 0
+	for i := range fields {
+		size += len(fields[i].Key)
 	}
-	for _, item := range v.Items() {
-		more, err := env.Weigh(item)
-		if err != nil {
-			return 0, err
-		}
-		size += more
-	}
-	for _, field := range v.Fields() {
-		more, err := env.Weigh(field.Value)
-		if err != nil {
-			return 0, err
-		}
-		size += punctuation + len(field.Key) + more
-	}
-	return size, nil
+	return env.Budget.Step(size / cost.BytesPerStep)
 }
 
 // Equal is value.Equal within the budget.
 func (env *Env) Equal(a, b *value.Value) (bool, error) {
-	if a != b && a.Len() > 0 && a.Len() == b.Len() {
-		if _, err := env.Weigh(a); err != nil {
+	if a != b && (a.Len() > 0 && a.Len() == b.Len() || len(a.Text()) > cost.BytesPerStep && len(a.Text()) == len(b.Text())) {
+		if err := cost.Walk(env.Budget, a); err != nil {
 			return false, err
 		}
 	}
@@ -77,10 +61,7 @@ func (env *Env) Stringify(v *value.Value) (string, error) {
 	if v.Kind() == value.KindString {
 		return v.Text(), nil
 	}
-	size, err := env.Weigh(v)
-	if err == nil {
-		err = env.Budget.Allocate(size)
-	}
+	size, err := cost.Print(env.Budget, v)
 	if err != nil {
 		return "", err
 	}
@@ -103,12 +84,10 @@ func integer(n int) *value.Value {
 	return value.Int(int64(n))
 }
 
-// SpendGlob spends the worst case of matching text against a glob. Only ? can make that take longer
-// than reading both.
+// SpendGlob spends the worst case of matching text against a glob.
 func (env *Env) SpendGlob(pattern, text string) error {
-	work := len(pattern) + len(text)
-	if work > bytesPerStep && strings.Contains(pattern, "?") {
-		work = len(pattern) * len(text)
+	if len(pattern)+len(text) <= cost.BytesPerStep {
+		return nil
 	}
-	return env.Budget.Step(work / bytesPerStep)
+	return env.Budget.Step((len(pattern) + cost.Product(glob.Compile(pattern).Passes(), len(text))) / cost.BytesPerStep)
 }

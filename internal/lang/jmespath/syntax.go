@@ -64,6 +64,20 @@ func branch(kind syntaxKind, children ...*syntax) *syntax {
 
 func (s *syntax) isCurrent() bool { return s.kind == syntaxCurrent || s.kind == syntaxIdentity }
 
+// steps is the price of one pass over the nodes, apart from what they spend themselves.
+func (s *syntax) steps() int {
+	const nodesPerStep = 16
+	return 1 + s.nodes()/nodesPerStep
+}
+
+func (s *syntax) nodes() int {
+	count := 1
+	for _, child := range s.children {
+		count += child.nodes()
+	}
+	return count
+}
+
 func (s *syntax) fieldPath() ([]string, bool) {
 	switch {
 	case s.kind == syntaxField:

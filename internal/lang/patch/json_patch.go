@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/jmespath"
 	"github.com/usher/usher/internal/lang/variable"
 	"github.com/usher/usher/internal/manifest"
@@ -75,11 +76,7 @@ func (p *JSONPatch) substituted(env *jmespath.Env) ([]Operation, error) {
 	}
 	document := p.form.fill(text)
 	if document == nil {
-		if document, err = p.source.parse(text); err != nil {
-			return nil, err
-		}
-		// Aliases can make a short text a large document.
-		if _, err := env.Weigh(document); err != nil {
+		if document, err = cost.Parse(env.Budget, text, p.source.parse); err != nil {
 			return nil, err
 		}
 	}

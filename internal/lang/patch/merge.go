@@ -161,7 +161,7 @@ func (m *merger) mergeMap(patch *node, current *value.Value, schema *kube.MergeS
 		return current, false
 	}
 	m.expect(patch, current)
-	m.spend(len(draft.fields) / copiesPerStep)
+	m.spend(len(draft.fields) / fieldCopiesPerStep)
 	if next = draft.finish(patch.source.Position()); patch.directive == replaceDirective {
 		next = unlessEqual(current, next)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/budget"
 	"github.com/usher/usher/internal/diag"
-	"github.com/usher/usher/internal/lang/jmespath"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -79,9 +79,9 @@ func (e editor) perform(root *value.Value, operation Operation) (*value.Value, e
 	}
 	switch operation.Op {
 	case OpAdd:
-		return e.edit(root, path, change{kind: insertion, operand: operand, makeParents: e.lenient})
+		return e.put(root, path, change{kind: insertion, operand: operand, makeParents: e.lenient})
 	case OpReplace:
-		return e.edit(root, path, change{kind: replacement, operand: operand})
+		return e.put(root, path, change{kind: replacement, operand: operand})
 	case OpRemove:
 		patched, err := e.edit(root, path, change{kind: removal})
 		if e.lenient && errors.Is(err, errMissing) {
@@ -107,8 +107,6 @@ func (e editor) transfer(root *value.Value, operation Operation, to pointer) (*v
 	case err != nil:
 		return nil, fmt.Errorf("from %q: %w", operation.From, err)
 	case operation.Op == OpCopy:
-		// A copy shares its nodes, but whoever prints the object pays for them twice.
-		err = e.spendOn(moved)
 	case strings.HasPrefix(operation.Path, operation.From+"/"):
 		err = errors.New("a value cannot move into itself")
 	case len(from) > 0:
@@ -117,15 +115,15 @@ func (e editor) transfer(root *value.Value, operation Operation, to pointer) (*v
 	if err != nil {
 		return nil, err
 	}
-	return e.edit(root, to, change{kind: insertion, operand: moved})
+	return e.put(root, to, change{kind: insertion, operand: moved})
 }
 
-func (e editor) spendOn(copied *value.Value) error {
-	size, err := (&jmespath.Env{Budget: e.budget}).Weigh(copied)
-	if err != nil {
-		return err
+// put shares the operand's nodes, but whoever prints the object pays for each use.
+func (e editor) put(root *value.Value, path pointer, c change) (*value.Value, error) {
+	if _, err := cost.PrintAt(e.budget, c.operand, len(path)); err != nil {
+		return nil, err
 	}
-	return e.budget.Allocate(size)
+	return e.edit(root, path, c)
 }
 
 func (e editor) test(root *value.Value, path pointer, expected *value.Value) error {

@@ -13,6 +13,8 @@ import (
 const (
 	deepestPointer = 256  // as deep as a document may nest
 	mostPadding    = 4096 // nulls that a lenient add may put before its index
+
+	parentBytes, itemBytes = 128, 8 // what a parent that is made takes in memory
 )
 
 var errMissing = errors.New("no such path")
@@ -99,7 +101,7 @@ func (e editor) edit(parent *value.Value, path pointer, c change) (*value.Value,
 		}
 		return c.operand, nil
 	}
-	if err := e.budget.Step(1 + parent.Len()/copiesPerStep); err != nil {
+	if err := e.budget.Step(1 + copySteps(parent)); err != nil {
 		return nil, err
 	}
 	token := path[0]
@@ -125,8 +127,18 @@ func (e editor) edit(parent *value.Value, path pointer, c change) (*value.Value,
 	return withChild(parent, token, place, child), nil
 }
 
-// copiesPerStep is how many children may be copied for one step of the budget.
-const copiesPerStep = 16
+// How many children may be copied for one step of the budget. A wide map is indexed afresh.
+const (
+	copiesPerStep      = 16
+	fieldCopiesPerStep = 4
+)
+
+func copySteps(collection *value.Value) int {
+	if collection.Kind() == value.KindMap {
+		return collection.Len() / fieldCopiesPerStep
+	}
+	return collection.Len() / copiesPerStep
+}
 
 func withChild(parent *value.Value, key string, place int, child *value.Value) *value.Value {
 	if parent.Kind() == value.KindMap {
@@ -163,6 +175,9 @@ func (e editor) makeParent(parent *value.Value, path pointer, c change) (*value.
 	if _, err := strconv.Atoi(path[1]); err == nil || path[1] == "-" {
 		made = padded(value.List(), path[1])
 	}
+	if err := e.budget.Allocate(parentBytes + len(path[0]) + itemBytes*(made.Len()+padding(parent, path[0]))); err != nil {
+		return nil, err
+	}
 	child, err := e.edit(made.Placed(c.operand.Position()), path[1:], c)
 	switch {
 	case err != nil:
@@ -179,9 +194,20 @@ func (e editor) makeParent(parent *value.Value, path pointer, c change) (*value.
 }
 
 func padded(list *value.Value, token string) *value.Value {
-	index, err := strconv.Atoi(token)
-	if err != nil || index <= list.Len() || index-list.Len() > mostPadding {
+	nulls := padding(list, token)
+	if nulls == 0 {
 		return list
 	}
-	return list.WithItems(slices.Concat(list.Items(), slices.Repeat([]*value.Value{value.Null()}, index-list.Len())))
+	return list.WithItems(slices.Concat(list.Items(), slices.Repeat([]*value.Value{value.Null()}, nulls)))
+}
+
+func padding(list *value.Value, token string) int {
+	if list.Kind() != value.KindList {
+		return 0
+	}
+	index, err := strconv.Atoi(token)
+	if err != nil || index <= list.Len() || index-list.Len() > mostPadding {
+		return 0
+	}
+	return index - list.Len()
 }

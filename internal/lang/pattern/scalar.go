@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/value"
 )
 
@@ -13,6 +14,7 @@ type scalarNode struct {
 	origin
 	alternatives [][]term
 	terms        int
+	passes       int // that the terms together may make over a text
 }
 
 func compileScalar(source *value.Value) *scalarNode {
@@ -24,6 +26,7 @@ func compileScalar(source *value.Value) *scalarNode {
 		var terms []term
 		for text := range strings.SplitSeq(alternative, "&") {
 			terms = append(terms, parseTerm(strings.Trim(text, " ")))
+			scalar.passes += terms[len(terms)-1].operand.glob.Passes()
 		}
 		scalar.alternatives = append(scalar.alternatives, terms)
 		scalar.terms += len(terms)
@@ -31,11 +34,8 @@ func compileScalar(source *value.Value) *scalarNode {
 	return scalar
 }
 
-// bytesPerStep is how much text a term may search for one step of the budget.
-const bytesPerStep = 256
-
 func (s *scalarNode) cost(found *value.Value) int {
-	return 1 + s.terms*(1+len(found.Text())/bytesPerStep)
+	return 1 + s.terms + s.passes*(len(found.Text())/cost.BytesPerStep)
 }
 
 func (s *scalarNode) accepts(found *value.Value) bool {

@@ -66,7 +66,7 @@ func (l *leaf) resolve(env *jmespath.Env) (whole *value.Value, text string, err 
 			}
 		}
 	}
-	return nil, "", l.fault(l.variables[0].usual, fmt.Errorf("variables are nested more than %d deep", mostRounds))
+	return nil, "", l.fault(l.variables[0].usual, env.Budget.Exhaust(fmt.Errorf("variables are nested more than %d deep", mostRounds)))
 }
 
 func (l *leaf) read(env *jmespath.Env, v *variable) (*value.Value, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/diag"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/jmespath"
 	"github.com/usher/usher/internal/value"
 )
@@ -151,7 +152,7 @@ func (t *Template) Eval(env *jmespath.Env) (*value.Value, error) {
 		return found, err
 	}
 	// The caller will walk all of it.
-	if _, err := env.Weigh(found); err != nil {
+	if err := cost.Walk(env.Budget, found); err != nil {
 		return nil, t.leaf.fault(t.leaf.variables[0].usual, err)
 	}
 	if t.leaf.at.Known() && !found.Position().Known() {

@@ -97,5 +97,5 @@ func evaluateVariable(s *scope, literal *variable.Template, query *variable.Quer
 // isFatal tells the errors that say nothing about the object, and that no default or lenient
 // loop may therefore turn into a pass.
 func isFatal(err error) bool {
-	return errors.Is(err, budget.ErrExceeded) || errors.Is(err, errLookupFailed) || errors.Is(err, lookup.ErrOutsideNamespace)
+	return errors.Is(err, budget.ErrExceeded) || errors.Is(err, lookup.ErrFailed) || errors.Is(err, lookup.ErrOutsideNamespace)
 }

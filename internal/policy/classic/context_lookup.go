@@ -6,20 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/usher/usher/internal/api"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/variable"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/policy/rule"
 	"github.com/usher/usher/internal/value"
 )
-
-// errLookupFailed marks a source that did not answer, as opposed to one that has no such object.
-var errLookupFailed = errors.New("failed to fetch data")
 
 // fetcher asks a source, given the entry's own fields with their variables substituted.
 type fetcher func(s *scope, fields *value.Value) (*value.Value, error)
@@ -59,6 +58,9 @@ func (l *lookupEntry) evaluate(s *scope) (*value.Value, error) {
 		return nil, nil // values stand in for the source
 	}
 	fields, err := l.fields.Eval(&s.env)
+	if err == nil {
+		_, err = cost.Print(s.run.Budget, fields)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("failed to substitute variables in context entry %s: %w", l.name, err)
 	}
@@ -78,7 +80,7 @@ func (l *lookupEntry) evaluate(s *scope) (*value.Value, error) {
 	case errors.Is(err, lookup.ErrNotFound):
 		return nil, fmt.Errorf("failed to fetch data for context entry %s: %w", l.name, err)
 	default:
-		return nil, fmt.Errorf("%w for context entry %s: %w", errLookupFailed, l.name, err)
+		return nil, fmt.Errorf("%w for context entry %s: %w", lookup.ErrFailed, l.name, err)
 	}
 }
 
@@ -91,6 +93,14 @@ func ask[T any](s *scope, call func(context.Context) (T, error)) (answer T, err 
 	ctx, cancel := context.WithDeadline(s.run.Context, s.run.Budget.Deadline())
 	defer cancel()
 	return call(ctx)
+}
+
+// Addresses implements jmespath.Hosts.
+func (s *scope) Addresses(host string) ([]netip.Addr, error) {
+	if s.run.Sources.DNS == nil {
+		return nil, lookup.ErrNoDNS
+	}
+	return ask(s, func(ctx context.Context) ([]netip.Addr, error) { return s.run.Sources.DNS.LookupNetIP(ctx, "ip", host) })
 }
 
 func (s *scope) cluster() (lookup.Cluster, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/usher/usher/internal/api"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lang/variable"
 	"github.com/usher/usher/internal/match"
 	"github.com/usher/usher/internal/policy/rule"
@@ -169,8 +170,11 @@ func (r *classicRule) withProperties(s *scope, others map[string]string) map[str
 	properties := map[string]string{}
 	// A property is a remark in a report, so one that does not resolve must not change the verdict.
 	evaluated, err := r.properties.Eval(&s.env)
+	if err == nil {
+		_, err = cost.Print(s.run.Budget, evaluated)
+	}
 	if err != nil {
-		properties["propertiesError"] = err.Error()
+		evaluated, properties["propertiesError"] = nil, err.Error()
 	}
 	for _, field := range evaluated.Fields() {
 		properties[field.Key] = plainText(field.Value)

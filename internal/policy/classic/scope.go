@@ -45,7 +45,7 @@ func rootScope(e *rule.Evaluation, request *kube.Request) *scope {
 	build := func(request *kube.Request) *sharedRoot {
 		root := &sharedRoot{variables: requestVariables{of: request}}
 		root.scope = scope{run: e, request: &root.variables}
-		root.env = jmespath.Env{Scope: &root.scope, Budget: e.Budget, Clock: e.Sources.Clock, Deleting: request.Operation == kube.Delete}
+		root.env = jmespath.Env{Scope: &root.scope, Budget: e.Budget, Clock: e.Sources.Clock, Hosts: &root.scope, Deleting: request.Operation == kube.Delete}
 		return root
 	}
 	if e.Values == nil && request == e.Request {

@@ -32,6 +32,9 @@ func compileForEachCheck(at site, specs []api.ForEachValidation, words *wording)
 	return loops
 }
 
+// violationBytes is about what a violation takes, with its path and its text.
+const violationBytes = 512
+
 // judge gives the first element's failure. For a person, it goes on to gather the others' violations.
 func (loops forEachCheck) judge(s *scope, _ []*exception) result.Result {
 	overall := nothingToCheck
@@ -39,6 +42,9 @@ func (loops forEachCheck) judge(s *scope, _ []*exception) result.Result {
 		for answer := range loops[i].answers(s) {
 			switch {
 			case overall.Outcome == result.Fail:
+				if s.run.Budget.Allocate(len(answer.Violations)*violationBytes) != nil {
+					return overall
+				}
 				overall.Violations = append(overall.Violations, answer.Violations...)
 			case answer.Outcome == result.Pass:
 				overall = result.Result{Outcome: result.Pass, Message: result.Text("rule passed")}

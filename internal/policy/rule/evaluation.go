@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/budget"
 	"github.com/usher/usher/internal/kube"
+	"github.com/usher/usher/internal/lang/cost"
 	"github.com/usher/usher/internal/lookup"
 	"github.com/usher/usher/internal/result"
 	"github.com/usher/usher/internal/value"
@@ -58,6 +59,9 @@ type Evaluation struct {
 
 // Report adds a result of the rule in hand. A patched object in its effects replaces the request's.
 func (e *Evaluation) Report(answer result.Result) {
+	if answer.Effects != nil || e.Budget.Err() != nil {
+		e.holdToLimits(&answer)
+	}
 	answer.Policy, answer.Rule, answer.Phase = &e.Policy.Policy, cmp.Or(answer.Rule, e.Rule.Name), e.Rule.Phase
 	if answer.Effects != nil && answer.Effects.Patched != nil {
 		e.Request = e.Request.WithObject(answer.Effects.Patched)
@@ -78,7 +82,10 @@ func (e *Evaluation) Trace(step result.Step) {
 	if e.Tracer == nil {
 		return
 	}
-	step.Policy, step.Rule = &e.Policy.Policy, e.Rule.Name
+	if e.Budget.Allocate(stepBytes+len(step.What)) != nil && step.What != "result" {
+		return
+	}
+	step.Policy, step.Rule, step.Value = &e.Policy.Policy, e.Rule.Name, cost.Shown(step.Value)
 	if e.isAboutSecret() {
 		redactor := result.RedactorFor(e.Request.Object, e.Request.OldObject)
 		step.What, step.Value = redactor.Text(step.What), redactor.Value(step.Value)
