@@ -50,6 +50,9 @@ linters:
           <<: &layered
             list-mode: lax
             deny: [{pkg: github.com/usher/usher/internal/, desc: it is not in an earlier layer}]
+        heapfloor:
+          <<: *layered
+          files: ["**/internal/heapfloor/**", "!$test"]
         value:
           <<: *layered
           files: ["**/internal/value/**", "!$test"]

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -85,11 +84,20 @@ func BenchmarkGrowth(b *testing.B) {
 	}
 }
 
-// BenchmarkIdlePolicies judges one request beside policies for other kinds.
+// BenchmarkIdlePolicies judges one request alone, and beside a thousand policies that wait for others.
 func BenchmarkIdlePolicies(b *testing.B) {
-	for _, idle := range []int{0, 1000} {
-		b.Run(strconv.Itoa(idle), func(b *testing.B) {
-			documents, err := manifest.Parse("input", []byte(policiesFor("Pod", 5)+policiesFor("Service", idle)+podsWith(1, 2, 3)))
+	thousand := func(match string) string {
+		return strings.ReplaceAll(policiesFor("Service", 1000), "kinds: [Service]", match)
+	}
+	for _, idle := range []struct{ name, policies string }{
+		{"none", ""},
+		{"kinds", thousand("kinds: [Service]")},
+		{"namespaces", thousand("kinds: [Pod], namespaces: [depot]")},
+		{"names", thousand("kinds: [Pod], names: [ledger]")},
+		{"labels", thousand("kinds: [Pod], selector: {matchLabels: {tier: front}}")},
+	} {
+		b.Run(idle.name, func(b *testing.B) {
+			documents, err := manifest.Parse("input", []byte(policiesFor("Pod", 5)+idle.policies+podsWith(1, 2, 3)))
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -98,8 +106,10 @@ func BenchmarkIdlePolicies(b *testing.B) {
 				b.Fatal(err)
 			}
 			policies, request := engine.New(set.Policies, nil), kube.NewRequest(kube.Create, set.Others[0])
+			judge := func() { policies.Start(b.Context(), request, &engine.Options{}).InCommandLineOrder() }
+			judge() // the first request on a route plans it
 			for b.Loop() {
-				policies.Start(b.Context(), request, &engine.Options{}).InCommandLineOrder()
+				judge()
 			}
 		})
 	}

@@ -100,7 +100,14 @@ func rebuild[T comparable](children []T, edit func(T) (T, bool)) (rebuilt []T, c
 
 // WithoutNulls drops every null field at any depth, as the API server does. Null list items stay.
 func (v *Value) WithoutNulls() *Value {
-	if v.Len() == 0 || !v.hasNullField() {
+	if !v.hasNullField() { // as is usual, and far quicker to find out
+		return v
+	}
+	return v.dropNulls()
+}
+
+func (v *Value) dropNulls() *Value {
+	if v.Len() == 0 {
 		return v
 	}
 	isMap := v.Kind() == KindMap
@@ -108,7 +115,7 @@ func (v *Value) WithoutNulls() *Value {
 		if isMap && child.IsNull() {
 			return nil
 		}
-		return child.WithoutNulls()
+		return child.dropNulls()
 	})
 }
 

@@ -175,7 +175,7 @@ func send(w http.ResponseWriter, request *kube.Request, verdict *Verdict) {
 	*buffer = appendResponse((*buffer)[:0], request, verdict)
 	header := w.Header()
 	header["Content-Type"], header["Content-Length"] = jsonType, []string{strconv.Itoa(len(*buffer))}
-	header["Date"] = nil // which nobody reads
+	header["Date"] = nil    // which nobody reads
 	_, _ = w.Write(*buffer) // a caller that has gone needs no answer
 	if cap(*buffer) <= smallBody {
 		replies.Put(buffer)
