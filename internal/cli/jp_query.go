@@ -72,7 +72,7 @@ func (q *jpQuery) run(command *cobra.Command, args []string) error {
 	for _, expression := range expressions {
 		env := &jmespath.Env{Budget: budget.New(ctx, budget.Default()), Hosts: hosts}
 		if err := q.answer(&out, env, expression, document); err != nil {
-			return fmt.Errorf("evaluating %s on %s: %w", expression, name, err)
+			return fmt.Errorf("%s: evaluating %s: %w", name, expression, err)
 		}
 	}
 	return printJP(command, out.String())

@@ -48,10 +48,11 @@ func TestGateRefusesEveryOtherSource(t *testing.T) {
 	_, climb := sources.Cluster.Get(ctx, Query{Resource: secrets, Namespace: "shop", Name: "../../vault/secrets/a"})
 	_, list := sources.Cluster.List(ctx, Query{Resource: secrets})
 	_, service := sources.HTTP.Do(ctx, HTTPRequest{})
+	_, host := sources.DNS.LookupNetIP(ctx, "ip", "localhost")
 	_, global := sources.Globals.Get(ctx, "a", "")
 	_, secret := gate.Secret("vault/pull")
 	write := gate.Write(ctx, nil, kube.Ref{APIVersion: "v1", Kind: "Node", Namespace: "shop"})
-	for i, err := range []error{get, climb, list, service, global, secret, write} {
+	for i, err := range []error{get, climb, list, service, host, global, secret, write} {
 		if !errors.Is(err, ErrOutsideNamespace) {
 			t.Errorf("request %d got through: %v", i, err)
 		}

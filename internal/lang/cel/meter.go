@@ -74,8 +74,7 @@ func (m *meter) decorate(step interpreter.InterpretableV2) (interpreter.Interpre
 	id := step.ID()
 	step = m.meter(step)
 	if read, found := m.readings[id]; found {
-		read.argument = step
-		return &read, nil
+		return read.of(step), nil
 	}
 	return step, nil
 }

@@ -17,6 +17,25 @@ import (
 type reading struct {
 	argument        interpreter.InterpretableV2
 	passes, perItem int // over a text; steps for each item of a list
+	isIndex         bool
+}
+
+// indexReading stays an attribute, as the planner demands of whatever has the ID of an index.
+type indexReading struct {
+	interpreter.InterpretableAttribute
+	read *reading
+}
+
+func (r indexReading) Eval(bindings interpreter.Activation) ref.Val   { return r.read.Eval(bindings) }
+func (r indexReading) Exec(frame *interpreter.ExecutionFrame) ref.Val { return r.read.Exec(frame) }
+
+func (r *reading) of(argument interpreter.InterpretableV2) interpreter.InterpretableV2 {
+	read := *r
+	read.argument = argument
+	if attribute, isAttribute := argument.(interpreter.InterpretableAttribute); isAttribute && r.isIndex {
+		return indexReading{attribute, &read}
+	}
+	return &read
 }
 
 // noteReadings finds the arguments of a call whose size bears on its work.
@@ -57,6 +76,7 @@ func (m *meter) noteReadings(call ast.CallExpr) {
 	}
 	for _, arg := range args {
 		if !isLiteral(arg) && arg.Kind() != ast.ListKind && m.mayBeLong(arg) {
+			read.isIndex = slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, arg.AsCall().FunctionName())
 			m.readings[arg.ID()] = read
 		}
 	}
