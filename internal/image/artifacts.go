@@ -62,9 +62,7 @@ func (r *reader) tagged(ctx context.Context, reference name.Reference) ([]*artif
 // referrers lists the artifacts of the wanted types that refer to a digest.
 func (r *reader) referrers(ctx context.Context, digest string, wanted func(artifactType string) bool) ([]*artifact, error) {
 	index, err := remote.Referrers(r.repository.Digest(digest), r.with(ctx)...)
-	if status := statusOf(err); status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented {
-		return nil, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	listed, err := index.IndexManifest()

@@ -89,10 +89,15 @@ func (s *session) with(ctx context.Context) []remote.Option {
 func (c *Client) signIn(ctx context.Context, repository name.Repository, credentials lookup.Credentials) (*session, error) {
 	return c.sessions.get(ctx, keyOf(repository.Name(), credentials), func(ctx context.Context) (*session, int, error) {
 		opened := &session{repository: repository}
-		authenticator, unusable := c.authenticator(ctx, repository, credentials)
+		candidates, unusable := c.authenticators(ctx, repository, credentials)
 		opened.unusable = unusable
 		var err error
-		opened.transport, err = transport.NewWithContext(ctx, repository.Registry, authenticator, c.transport, []string{repository.Scope(transport.PullScope)})
+		for i, candidate := range candidates {
+			opened.transport, err = transport.NewWithContext(ctx, repository.Registry, candidate, c.transport, []string{repository.Scope(transport.PullScope)})
+			if i == len(candidates)-1 || !opened.isRefused(ctx, err) {
+				break
+			}
+		}
 		if err != nil {
 			return nil, forget, opened.failure(ctx, err)
 		}
@@ -101,6 +106,15 @@ func (c *Client) signIn(ctx context.Context, repository name.Repository, credent
 		}
 		return opened, leastWeight, nil
 	})
+}
+
+// isRefused tells a retired login, which pods keep beside its successor. Many registries check a
+// login only when a manifest is asked for, whether or not there is one.
+func (s *session) isRefused(ctx context.Context, signingIn error) bool {
+	if signingIn == nil {
+		_, signingIn = remote.Head(s.repository.Tag(name.DefaultTag), s.with(ctx)...)
+	}
+	return statusOf(signingIn) == http.StatusUnauthorized || statusOf(signingIn) == http.StatusForbidden
 }
 
 func (c *Client) nameOptions(credentials lookup.Credentials) []name.Option {

@@ -99,7 +99,8 @@ func TestPullSecrets(t *testing.T) {
 			"stringData": {".dockerconfigjson": %q}}`, namespace, name, config)))
 	}
 	client := New(Options{Namespace: "usher", Cluster: lookup.NewObjects(
-		secret("usher", "own", front.DockerConfig()), secret("shop", "pull", front.DockerConfig()), secret("shop", "broken", front.DockerConfig()[1:]))})
+		secret("usher", "own", front.DockerConfig()), secret("shop", "pull", front.DockerConfig()), secret("shop", "broken", front.DockerConfig()[1:]),
+		secret("shop", "retired", strings.Replace(front.DockerConfig(), front.Password, "last-year", 1)))})
 	inspect := func(secrets ...string) string {
 		_, err := client.Inspect(t.Context(), lookup.Image{Reference: image.ByDigest(), Credentials: lookup.Credentials{Secrets: secrets}})
 		return fmt.Sprint(err)
@@ -108,6 +109,9 @@ func TestPullSecrets(t *testing.T) {
 	for _, one := range [][2]string{
 		{inspect("own"), "<nil>"},
 		{inspect("shop/lost", "shop/pull"), "<nil>"},
+		{inspect("shop/retired", "shop/pull"), "<nil>"},
+		{inspect("shop/pull", "shop/retired"), "<nil>"},
+		{inspect("shop/retired"), "401 Unauthorized"},
 		{inspect(), "401 Unauthorized"},
 		{inspect("shop/broken"), "the pull secret shop/broken was not used: it holds no valid .dockerconfigjson"},
 	} {
@@ -120,7 +124,8 @@ func TestPullSecrets(t *testing.T) {
 func TestScopeOfALogin(t *testing.T) {
 	for pair, wanted := range map[[2]string]bool{
 		{"https://index.docker.io/v1/", "nginx"}: true, {"docker.io", "shop/till"}: true, {"*.example.com", "eu.example.com/app"}: true,
-		{"example.com/shop", "example.com/shop/till"}: true, {"example.com/shop", "example.com/shopping"}: false,
+		{"example.com/shop", "example.com/shop/till"}: true, {"example.com/shop", "example.com/shopping"}: true,
+		{"example.com/shop/", "example.com/shopping"}: false, {"https://example.com/v2/shop", "example.com/shop/till"}: true,
 		{"*.example.com", "a.b.example.com/app"}: false, {"example.com", "example.com:5000/app"}: false, {"example.com", "example.com.evil.test/app"}: false,
 	} {
 		if got := covers(pair[0], orPanic(name.NewRepository(pair[1]))); got != wanted {

@@ -1,10 +1,12 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -18,27 +20,29 @@ import (
 	"github.com/usher/usher/internal/value"
 )
 
-// authenticator picks the first credentials for the repository: from pull secrets, then providers,
-// then Docker's config file. As with the kubelet, a source that cannot be read does not stop a
-// public image; unusable says which those were.
-func (c *Client) authenticator(ctx context.Context, repository name.Repository, given lookup.Credentials) (_ authn.Authenticator, unusable error) {
+// authenticators lists the credentials to try for the repository: every pull secret that covers it,
+// or else the first from the providers and Docker's config file. As with the kubelet, a source that
+// cannot be read does not stop a public image; unusable says which those were.
+func (c *Client) authenticators(ctx context.Context, repository name.Repository, given lookup.Credentials) (found []authn.Authenticator, unusable error) {
 	for _, secret := range slices.Concat(given.Secrets, c.options.Credentials.Secrets) {
 		logins, err := c.pullSecret(ctx, secret)
 		if err != nil {
 			unusable = errors.Join(unusable, fmt.Errorf("the pull secret %s was not used: %w", secret, err))
-		} else if login, found := loginFor(logins, repository); found {
-			return authn.FromConfig(login), unusable
 		}
+		found = append(found, loginsFor(logins, repository)...)
+	}
+	if len(found) > 0 {
+		return found, unusable
 	}
 	for _, provider := range slices.Concat(given.Providers, c.options.Credentials.Providers, []string{"default"}) {
-		found, err := fromProvider(ctx, provider, repository)
+		provided, err := fromProvider(ctx, provider, repository)
 		if err != nil {
 			unusable = errors.Join(unusable, fmt.Errorf("the credential provider %q was not used: %w", provider, err))
-		} else if found != authn.Anonymous {
-			return found, unusable
+		} else if provided != authn.Anonymous {
+			return []authn.Authenticator{provided}, unusable
 		}
 	}
-	return authn.Anonymous, unusable
+	return []authn.Authenticator{authn.Anonymous}, unusable
 }
 
 func (c *Client) pullSecret(ctx context.Context, reference string) (map[string]authn.AuthConfig, error) {
@@ -62,27 +66,27 @@ func parseLogins(secret *value.Value) (map[string]authn.AuthConfig, error) {
 	return nil, errors.New("it holds no valid .dockerconfigjson")
 }
 
-// loginFor finds the longest entry that covers the repository.
-func loginFor(logins map[string]authn.AuthConfig, repository name.Repository) (login authn.AuthConfig, found bool) {
-	var best string
-	for scope := range logins {
-		if covers(scope, repository) && (!found || len(scope) > len(best) || len(scope) == len(best) && scope > best) {
-			best, found = scope, true
+// loginsFor lists the entries that cover the repository, the longest first.
+func loginsFor(logins map[string]authn.AuthConfig, repository name.Repository) (found []authn.Authenticator) {
+	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(b, a)) }
+	for _, scope := range slices.SortedFunc(maps.Keys(logins), longestFirst) {
+		if covers(scope, repository) {
+			found = append(found, authn.FromConfig(logins[scope]))
 		}
 	}
-	return logins[best], found
+	return found
 }
 
 // covers reads a scope as the kubelet does: a host whose labels are globs, and a path's beginning.
 func covers(scope string, repository name.Repository) bool {
 	host, prefix, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(scope, "https://"), "http://"), "/")
-	if prefix = strings.TrimSuffix(prefix, "/"); prefix == "v1" || prefix == "v2" {
-		prefix = ""
+	if version, rest, _ := strings.Cut(prefix, "/"); version == "v1" || version == "v2" {
+		prefix = rest
 	}
 	if host == "docker.io" || host == "registry-1.docker.io" {
 		host = name.DefaultRegistry
 	}
-	return matchesHost(host, repository.RegistryStr()) && (prefix == "" || strings.HasPrefix(repository.RepositoryStr()+"/", prefix+"/"))
+	return matchesHost(host, repository.RegistryStr()) && strings.HasPrefix(repository.RepositoryStr()+"/", prefix)
 }
 
 func matchesHost(pattern, host string) bool {

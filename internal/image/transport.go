@@ -38,7 +38,7 @@ func newTransport() http.RoundTripper {
 	retrying := transport.NewRetry(cappedTransport{plain},
 		transport.WithRetryBackoff(transport.Backoff{Duration: 100 * time.Millisecond, Factor: 1, Jitter: 0.5, Steps: 2}),
 		transport.WithRetryStatusCodes(http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout))
-	return transport.NewUserAgent(retrying, "usher")
+	return transport.NewUserAgent(referrerPages{retrying}, "usher")
 }
 
 // checkAddress keeps clear of the clouds' metadata services: whoever creates a pod chooses its registry.
@@ -106,7 +106,7 @@ func causeOf(ctx context.Context, err error) error {
 	} else if status != 0 {
 		return fmt.Errorf("the registry answered %d %s", status, http.StatusText(status))
 	}
-	for _, known := range []error{errTooLarge, errTooMany, errLinkLocal, errNoPlatform} {
+	for _, known := range []error{errTooLarge, errTooMany, errLostPage, errLinkLocal, errNoPlatform} {
 		if errors.Is(err, known) {
 			return known
 		}
