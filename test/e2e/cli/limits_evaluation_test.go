@@ -121,7 +121,7 @@ func excessiveEvaluations() (all []excess) {
 	cel("findAll", slow, "object.list.map(i, object.text.findAll('a')).size() > 0")
 	cel("hash", slow, "EACH sha256(object.text) != ''))")
 	cel("sort", slow, "EACH object.list.sort()[0] == 1))")
-	cel("quantity", quick, "quantity('1e-999999999').sign() > 0")
+	cel("quantity", quick, "sign(quantity('1e-999999999')) > 0")
 	cel("parse", slow, "EACH yaml.parse('!!str ' + object.text) != null))")
 	cel("random", slow, "EACH random('(){1000}(){1000}(){1000}') == ''))")
 	add("CEL mutation", quick, "", celPolicy("MutatingPolicy",

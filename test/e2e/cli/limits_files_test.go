@@ -70,8 +70,8 @@ func excessiveFiles() (all []excess) {
 	add("endless listing", "explain pod.yaml --listing -", literal(""), repeated("", "total 4\n", -1, ""), "stdin", sizeLimit)
 	add("test's resources", "test .", literal(aliasesThatDouble()), nil, "big.yaml", nodeLimit)
 	add("test file", "test . --file-name big.yaml", literal(aliasesThatDouble()), nil, "big.yaml", nodeLimit)
-	add("fix, aliases", "fix big.yaml --policy policy.yaml", literal(aliasesThatDouble()), nil, "big.yaml", nodeLimit)
-	add("fix, long", "fix big.yaml --policy policy.yaml", repeated(podHead+"a: ", "x", 300<<20, "\n"), nil, "big.yaml", sizeLimit)
+	add("fix, aliases", "fix policy.yaml --resource big.yaml", literal(aliasesThatDouble()), nil, "big.yaml", nodeLimit)
+	add("fix, long", "fix policy.yaml --resource big.yaml", repeated(podHead+"a: ", "x", 300<<20, "\n"), nil, "big.yaml", sizeLimit)
 	all[len(all)-1].slow = true
 	return all
 }
