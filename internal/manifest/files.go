@@ -17,6 +17,8 @@ type Loader struct {
 	Open func(path string) (io.ReadCloser, error)
 	// Providers answer for the paths that are no plain files or folders.
 	Providers []Provider
+	// OneCore makes Load start no workers, for a caller that keeps all cores busy itself.
+	OneCore bool
 	// PassedOver counts the entries of folders that were not read.
 	PassedOver int
 }

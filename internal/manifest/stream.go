@@ -18,12 +18,31 @@ const (
 
 // Load reads every document under the paths. Lists are flattened, and null fields are kept.
 func (l *Loader) Load(paths ...string) ([]*value.Value, error) {
+	if l.OneCore {
+		return l.loadInTurn(paths)
+	}
 	var documents []*value.Value
 	err := Stream(context.Background(), l, paths, func(document *value.Value) *value.Value { return document },
 		func(document *value.Value) error {
 			documents = append(documents, document)
 			return nil
 		})
+	if err != nil {
+		return nil, err
+	}
+	return documents, nil
+}
+
+func (l *Loader) loadInTurn(paths []string) (documents []*value.Value, err error) {
+	files, err := l.Files(paths...)
+	if err != nil {
+		return nil, err
+	}
+	var nodes value.Builder
+	err = l.split(files, func(next piece) (err error) {
+		documents, err = next.appendObjects(documents, &nodes)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +116,7 @@ func (p *pipeline[T]) read(ctx context.Context, l *Loader, files []string) {
 	defer close(p.toEmit)
 	// Batches start small, so that a few slow documents use all cores too.
 	filling, length := new(batch[T]), 1
-	s := splitter{yield: func(next piece) error {
+	yield := func(next piece) error {
 		filling.pieces = append(filling.pieces, next)
 		if filling.size += next.size; len(filling.pieces) < length && filling.size < batchBytes {
 			return nil
@@ -106,18 +125,22 @@ func (p *pipeline[T]) read(ctx context.Context, l *Loader, files []string) {
 		length = min(length+1, largestBatch)
 		filling = &batch[T]{pieces: make([]piece, 0, length)}
 		return p.send(ctx, full)
-	}}
-	var err error
-	provided := map[*value.Value]bool{}
+	}
+	err := l.split(files, yield)
+	filling.err = err // of the last batch, which is known only now
+	_ = p.send(ctx, filling) // it fails only when ctx has ended, which emit reports
+}
+
+func (l *Loader) split(files []string, yield func(piece) error) (err error) {
+	s, provided := splitter{yield: yield}, map[*value.Value]bool{}
 	for i := 0; err == nil && i < len(files); i++ {
 		if provider := l.providerOf(files[i]); provider != nil {
-			err = provide(provider, files[i], provided, s.yield)
+			err = provide(provider, files[i], provided, yield)
 		} else {
 			err = l.splitFile(&s, files[i])
 		}
 	}
-	filling.err = err
-	_ = p.send(ctx, filling) // it fails only when ctx has ended, which emit reports
+	return err
 }
 
 func (l *Loader) splitFile(s *splitter, path string) error {

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	blockSize = 64 << 10
+	// Blocks start small, as most files are.
+	firstBlockSize, blockSize = 2 << 10, 64 << 10
 	// largestWindow holds the largest document, and the start of what follows it.
 	largestWindow = mostBytes + blockSize
 )
@@ -46,7 +47,8 @@ func (w *window) extend() error {
 		return faultAt(w.at, errTooLarge)
 	}
 	if len(w.block) == cap(w.block) {
-		w.block = append(make([]byte, 0, min(max(blockSize, 8*len(w.text)), largestWindow)), w.text...)
+		usual := min(max(4*cap(w.block), firstBlockSize), blockSize)
+		w.block = append(make([]byte, 0, min(max(usual, 8*len(w.text)), largestWindow)), w.text...)
 	}
 	var err error
 	for start := len(w.block) - len(w.text); err == nil && len(w.block) < cap(w.block); {

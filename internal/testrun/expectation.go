@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -89,7 +90,7 @@ func (x *expectation) record(check result.Check) {
 
 // subject is an object that an expectation may name: one that was judged, or one that was a rule's target.
 type subject struct {
-	ref    kube.Ref
+	ref    *kube.Ref
 	judged *result.Judgement
 	answer *result.Result // for a target, the result that changed it
 	target *result.Target
@@ -102,7 +103,7 @@ func (x *expectation) hold(judgements []*result.Judgement) error {
 	for _, one := range x.choose(x.candidates(judgements)) {
 		var err error
 		if one.target != nil {
-			err = x.holdResult(one.ref, one.answer, one.target.After)
+			err = x.holdResult(*one.ref, one.answer, one.target.After)
 		} else {
 			err = x.holdJudgement(one.judged)
 		}
@@ -142,28 +143,32 @@ func (x *expectation) names(answer *result.Result) bool {
 	return x.namesPolicy(answer.Policy) && x.namesRule(answer.Rule)
 }
 
-func (x *expectation) candidates(judgements []*result.Judgement) []subject {
-	var subjects []subject
-	for _, judged := range judgements {
-		subjects = append(subjects, subject{ref: judged.Ref, judged: judged})
-		for i := range judged.Results {
-			if answer := &judged.Results[i]; answer.Effects != nil && x.names(answer) {
-				for j, target := range answer.Effects.Targets {
-					subjects = append(subjects, subject{ref: kube.RefOf(target.After), answer: answer, target: &answer.Effects.Targets[j]})
+func (x *expectation) candidates(judgements []*result.Judgement) iter.Seq[subject] {
+	return func(yield func(subject) bool) {
+		for _, judged := range judgements {
+			if !yield(subject{ref: &judged.Ref, judged: judged}) {
+				return
+			}
+			for i := range judged.Results {
+				answer := &judged.Results[i]
+				for j := 0; answer.Effects != nil && j < len(answer.Effects.Targets) && x.names(answer); j++ {
+					target := &answer.Effects.Targets[j]
+					if !yield(subject{ref: new(kube.RefOf(target.After)), answer: answer, target: target}) {
+						return
+					}
 				}
 			}
 		}
 	}
-	return subjects
 }
 
 // choose picks the subjects that the expectation names. As in Kyverno, that is all of them when it
 // names none that exists.
-func (x *expectation) choose(candidates []subject) []subject {
+func (x *expectation) choose(candidates iter.Seq[subject]) []subject {
 	var chosen []subject
-	pick := func(name string, isNamed func(kube.Ref) bool) {
+	pick := func(name string, isNamed func(*kube.Ref) bool) {
 		before := len(chosen)
-		for _, one := range candidates {
+		for one := range candidates {
 			if isNamed(one.ref) {
 				chosen = append(chosen, one)
 			}
@@ -173,21 +178,21 @@ func (x *expectation) choose(candidates []subject) []subject {
 		}
 	}
 	for _, name := range x.Resources {
-		pick(name, func(ref kube.Ref) bool {
+		pick(name, func(ref *kube.Ref) bool {
 			// Only the older format tells objects of one name apart by kind and namespace.
 			return (name == ref.Name || name == ref.Namespace+"/"+ref.Name) && (x.Namespace == "" || x.Namespace == ref.Namespace) &&
 				(x.Resource == "" || x.Kind == "" || strings.HasSuffix("/"+x.Kind, "/"+ref.Kind))
 		})
 	}
 	for _, spec := range x.ResourceSpecs {
-		pick(spec.Name, func(ref kube.Ref) bool {
+		pick(spec.Name, func(ref *kube.Ref) bool {
 			kind := ref.GroupVersionKind()
 			return spec.Name == ref.Name && spec.Namespace == ref.Namespace && spec.Group == kind.Group && spec.Version == kind.Version &&
 				(spec.Kind == "" || spec.Kind == kind.Kind)
 		})
 	}
 	if len(chosen) == 0 {
-		return candidates
+		return slices.Collect(candidates)
 	}
 	return chosen
 }

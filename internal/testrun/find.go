@@ -80,7 +80,8 @@ func Run(ctx context.Context, files []string, options *Options, report func(*res
 }
 
 func runFile(ctx context.Context, path string, options *Options) []*result.Suite {
-	documents, err := new(manifest.Loader).Load(path)
+	loader := manifest.Loader{OneCore: true}
+	documents, err := loader.Load(path)
 	if err = cmp.Or(ctx.Err(), err); err == nil && len(documents) == 0 {
 		err = diag.Errorf(diag.InFile(path), "the file holds no test")
 	}
@@ -89,7 +90,7 @@ func runFile(ctx context.Context, path string, options *Options) []*result.Suite
 	}
 	suites := make([]*result.Suite, len(documents))
 	for i, document := range documents {
-		t := &test{Options: options, document: document, folder: filepath.Dir(path), suite: &result.Suite{Position: document.Position()}}
+		t := &test{Options: options, document: document, folder: filepath.Dir(path), loader: loader, suite: &result.Suite{Position: document.Position()}}
 		if err := t.run(ctx); err != nil {
 			t.suite.Err = value.Locate(document, err)
 		}
