@@ -8,18 +8,15 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"strconv"
 )
 
-var floor uint64 = 24 << 20
+// floor is where `usher test` on a large library stops collecting, and a server stays under 100 MiB.
+const floor = 32 << 20
 
 // runtimeFloor is the runtime's own, which it scales by the percentage too.
 const runtimeFloor = 4 << 20
 
 func init() {
-	if n, _ := strconv.Atoi(os.Getenv("FLOOR")); n > 0 {
-		floor = uint64(n) << 20
-	}
 	if os.Getenv("GOGC") == "" {
 		pace(0)
 	}

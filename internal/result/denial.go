@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -65,15 +66,24 @@ func blocked(request *kube.Request, refusals []*Result) string {
 	return string(text)
 }
 
-// appendScalar writes a message as the YAML library does. The usual one, a printable line with a
-// colon, is quoted here, because the library takes longer than the whole evaluation.
+// appendScalar writes a message as the YAML library does. The usual ones, printable lines of prose,
+// are written here, because the library takes longer than the whole evaluation.
 func appendScalar(out []byte, message string) []byte {
-	if strings.Contains(message, ": ") && !strings.ContainsFunc(message, func(r rune) bool { return r < ' ' || r > '~' }) {
+	switch {
+	case strings.ContainsFunc(message, func(r rune) bool { return r < ' ' || r > '~' }):
+	case strings.Contains(message, ": "):
 		return append(append(append(out, '\''), strings.ReplaceAll(message, "'", "''")...), "'\n"...)
+	case isSentence(message):
+		return append(append(out, message...), '\n')
 	}
 	encoded, err := yaml.Marshal(message)
 	if err != nil {
 		return fmt.Appendf(out, "%q\n", message)
 	}
 	return append(out, encoded...)
+}
+
+// isSentence is text that YAML cannot mistake for a comment, a key or another type.
+func isSentence(text string) bool {
+	return strings.Contains(text, " ") && unicode.IsLetter(rune(text[0])) && !strings.Contains(text, " #") && text == strings.TrimRight(text, " :")
 }
