@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/kube"
 	"github.com/usher/usher/internal/manifest"
 	"github.com/usher/usher/internal/policy"
+	"github.com/usher/usher/internal/value"
 )
 
 func podsWith(count, containers, labels int) string {
@@ -95,6 +96,7 @@ func BenchmarkIdlePolicies(b *testing.B) {
 		{"namespaces", thousand("kinds: [Pod], namespaces: [depot]")},
 		{"names", thousand("kinds: [Pod], names: [ledger]")},
 		{"labels", thousand("kinds: [Pod], selector: {matchLabels: {tier: front}}")},
+		{"namespace labels", thousand("kinds: [Pod], namespaceSelector: {matchLabels: {team: depot}}")},
 	} {
 		b.Run(idle.name, func(b *testing.B) {
 			documents, err := manifest.Parse("input", []byte(policiesFor("Pod", 5)+idle.policies+podsWith(1, 2, 3)))
@@ -106,6 +108,7 @@ func BenchmarkIdlePolicies(b *testing.B) {
 				b.Fatal(err)
 			}
 			policies, request := engine.New(set.Policies, nil), kube.NewRequest(kube.Create, set.Others[0])
+			request.Namespaces = func(string) (*value.Value, error) { return set.Others[0], nil } // any labels will do
 			judge := func() { policies.Start(b.Context(), request, &engine.Options{}).InCommandLineOrder() }
 			judge() // the first request on a route plans it
 			for b.Loop() {

@@ -18,7 +18,8 @@ type stage struct {
 	steps []policyStep
 	rules int // in steps, as a guess at the number of results
 	// byClue has the policies that are tried only on a request that shows the clue.
-	byClue map[match.Clue][]policyStep
+	byClue         map[match.Clue][]policyStep
+	readsNamespace bool // for some of those clues
 }
 
 type policyStep struct {
@@ -76,6 +77,7 @@ func (s *stage) fileByClues(step policyStep) (taken bool) {
 	for _, one := range step.rules {
 		for _, clue := range one.info.Clues {
 			s.byClue[clue] = append(s.byClue[clue], step)
+			s.readsNamespace = s.readsNamespace || clue.IsOfNamespace()
 		}
 	}
 	return true
@@ -86,13 +88,17 @@ func (s *stage) calledFor(request *kube.Request, from int) (steps []*policyStep)
 	if s.byClue == nil {
 		return nil
 	}
-	for clue := range match.CluesOf(request) {
+	follow := func(clue match.Clue) bool {
 		filed := s.byClue[clue]
 		for i := range filed {
 			if filed[i].order >= from {
 				steps = append(steps, &filed[i])
 			}
 		}
+		return true
+	}
+	if match.CluesOf(request)(follow); s.readsNamespace {
+		match.NamespaceCluesOf(request)(follow)
 	}
 	slices.SortFunc(steps, func(a, b *policyStep) int { return cmp.Compare(a.order, b.order) })
 	return slices.CompactFunc(steps, func(a, b *policyStep) bool { return a.order == b.order })

@@ -87,6 +87,29 @@ func TestCluesKeepTheOrderAndFollowMutations(t *testing.T) {
 	}
 }
 
+func TestANamespaceSelectorIsTriedWhereItMayMatch(t *testing.T) {
+	block, err := match.Compile(&api.Match{Filter: api.Filter{Resources: api.Resources{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "shop"}},
+	}}}, match.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	policy := validating("Pod", passing)
+	policy.Rules[0].Info().Clues = block.Clues()
+	for namespace, want := range map[string]int{"shop": 1, "depot": 0, "unreadable": 1} {
+		request := podRequest()
+		request.Namespace, request.Namespaces = namespace, func(name string) (*value.Value, error) {
+			if name == "unreadable" {
+				return nil, errors.New("connection refused")
+			}
+			return value.Map().WithAt([]string{"metadata", "labels", "team"}, value.String(name)), nil
+		}
+		if got := New([]*rule.Policy{policy}, nil).Start(t.Context(), request, &Options{}).Phase(result.Validate); len(got) != want {
+			t.Errorf("in %s it was tried %d times, want %d", namespace, len(got), want)
+		}
+	}
+}
+
 func TestEachPolicyHasItsOwnBudget(t *testing.T) {
 	spending := func(steps int) *rule.Policy {
 		return validating("Pod", func(e *rule.Evaluation) {

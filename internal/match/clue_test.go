@@ -27,7 +27,7 @@ func (d dice) selector(texts ...string) *metav1.LabelSelector {
 	}
 	selector := &metav1.LabelSelector{MatchLabels: map[string]string{}}
 	if d.IntN(2) == 0 {
-		selector.MatchLabels[d.pick("x", "y")] = d.pick(texts...)
+		selector.MatchLabels[d.pick("x", "y", "kubernetes.io/metadata.name")] = d.pick(texts...)
 	}
 	for range d.IntN(3) {
 		required := metav1.LabelSelectorRequirement{Key: d.pick("x", "y"), Operator: metav1.LabelSelectorOperator(d.pick("In", "NotIn", "Exists", "DoesNotExist"))}
@@ -48,10 +48,11 @@ func (d dice) object() *value.Value {
 }
 
 func (d dice) request() *kube.Request {
+	namespace, err := d.object(), []error{nil, nil, errors.New("connection refused")}[d.IntN(3)]
 	return &kube.Request{
 		Route: kube.Route{Kind: kube.ParseKind("v1", d.pick("Pod", "Namespace"))}, Namespace: d.pick("", "a", "b", "cc"), Name: d.pick("", "a"),
 		Object: d.object(), OldObject: d.object(),
-		Namespaces: func(string) (*value.Value, error) { return nil, errors.New("connection refused") },
+		Namespaces: func(string) (*value.Value, error) { return namespace, err },
 	}
 }
 
@@ -59,7 +60,7 @@ func (d dice) matchers(t *testing.T) (*Block, *Constraints) {
 	filters := make([]api.Filter, 1+d.IntN(3))
 	for i := range filters {
 		filters[i].Resources = api.Resources{Kinds: []string{"*"}, Names: d.patterns(), Namespaces: d.patterns(), Selector: d.selector("a", "", "*")}
-		if d.IntN(4) == 0 {
+		if d.IntN(2) == 0 {
 			filters[i].Resources.NamespaceSelector = d.selector("a")
 		}
 	}
@@ -77,7 +78,7 @@ func TestWhatShowsNoClueIsSureNotToMatch(t *testing.T) {
 	for round := range 10_000 {
 		block, constraints := d.matchers(t)
 		request := d.request()
-		shown := slices.Collect(CluesOf(request))
+		shown := slices.AppendSeq(slices.Collect(CluesOf(request)), NamespaceCluesOf(request))
 		for _, matcher := range []interface {
 			Clues() []Clue
 			Matches(*kube.Request) (bool, error)

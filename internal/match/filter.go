@@ -72,7 +72,7 @@ func compileFilter(spec *api.Filter, options Options) (*filter, error) {
 	compiled.selector, selectorFault = CompileSelector(resources.Selector)
 	compiled.namespaceSelector, namespaceFault = CompileSelector(resources.NamespaceSelector)
 	compiled.senders, senderFault = compileSenders(spec)
-	compiled.clues = filterClues(names, resources.Namespaces, compiled.selector)
+	compiled.clues = filterClues(names, resources.Namespaces, compiled.selector, compiled.namespaceSelector)
 	return compiled, errors.Join(append(faults, senderFault,
 		diag.Under(path.Key("selector"), selectorFault), diag.Under(path.Key("namespaceSelector"), namespaceFault))...)
 }
