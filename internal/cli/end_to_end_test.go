@@ -76,6 +76,7 @@ func TestApplyExitCodes(t *testing.T) {
 	usher("", "apply check.yaml -r gone.yaml").expect(t, 2, "gone.yaml")
 	usher("apiVersion: v1\nKind: Pod\n", "apply check.yaml -r -").expect(t, 2, "it has no kind", `"Kind"`)
 	usher("apiVersion: v1\nkind: Configmap\n", "apply check.yaml -r -").expect(t, 2, "stdin:2", `did you mean "ConfigMap"?`)
+	usher("apiVersion: v1\nkind: \uff30\uff4f\uff44\n", "apply check.yaml -r -").expect(t, 2, "stdin:2", "only ASCII")
 	usher("", "apply check.yaml -r maps.yaml --format jsno").expect(t, 2, "json")
 }
 

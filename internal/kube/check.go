@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -40,6 +41,9 @@ func CheckObject(document *value.Value) (kind schema.GroupVersionKind, err error
 	if meant, misspelt := misspeltKind(kind); misspelt {
 		return kind, diag.Errorf(document.Get("kind").Position(), "there is no kind %q in %s", kind.Kind, kind.GroupVersion()).
 			WithHint(fmt.Sprintf("did you mean %q?", meant))
+	}
+	if strings.ContainsFunc(kind.Kind, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return kind, diag.Errorf(document.Get("kind").Position(), "there is no kind %+q", kind.Kind).WithHint("a kind has only ASCII letters and digits")
 	}
 	return kind, nil
 }
