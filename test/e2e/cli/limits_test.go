@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -104,16 +103,14 @@ func BenchmarkInputPastALimit(b *testing.B) {
 		b.Run(one.name, func(b *testing.B) {
 			folder := one.write(b)
 			var cpu time.Duration
-			var peakKiB int64
+			var peak int64
 			for b.Loop() {
 				ended := one.run(b, folder)
 				cpu += ended.UserTime() + ended.SystemTime()
-				if usage, known := ended.SysUsage().(*syscall.Rusage); known {
-					peakKiB = max(peakKiB, usage.Maxrss)
-				}
+				peak = max(peak, peakMiB(ended))
 			}
 			b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
-			b.ReportMetric(float64(peakKiB>>10), "peak-MiB")
+			b.ReportMetric(float64(peak), "peak-MiB")
 		})
 	}
 }
