@@ -1,10 +1,13 @@
 package controlplane
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"syscall"
 )
 
@@ -71,18 +74,20 @@ func (p *Process) end(signal os.Signal) {
 	<-p.done
 }
 
-// FreePorts finds different loopback ports that nothing listens on.
-func FreePorts(count int) ([]string, error) {
-	ports := make([]string, count)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
+// FreePorts finds different loopback ports that nothing listens on. They are below the range that
+// the kernel hands out, or an outgoing connection could take one before its server has started.
+func FreePorts(count int) (ports []string, err error) {
+	const lowest, beyond, mostTries = 10000, 32768, 100
+	for range mostTries {
+		port := strconv.Itoa(lowest + rand.IntN(beyond-lowest))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err != nil {
+			continue
 		}
 		defer listener.Close()
-		if _, ports[i], err = net.SplitHostPort(listener.Addr().String()); err != nil {
-			return nil, err
+		if ports = append(ports, port); len(ports) == count {
+			return ports, nil
 		}
 	}
-	return ports, nil
+	return nil, fmt.Errorf("found no free port: %w", err)
 }
