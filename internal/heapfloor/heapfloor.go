@@ -1,4 +1,4 @@
-// Package heapfloor, once imported, lets the heap reach a floor before garbage is collected. A
+// Package heapfloor lets the heap reach a floor before garbage is collected, in whatever imports it. A
 // streaming run keeps only a few megabytes alive, so by default it would collect hundreds of times a
 // second. It acts in init, because the libraries' own init would set off the first collection.
 package heapfloor

@@ -126,8 +126,8 @@ func (p *pipeline[T]) read(ctx context.Context, l *Loader, files []string) {
 		filling = &batch[T]{pieces: make([]piece, 0, length)}
 		return p.send(ctx, full)
 	}
-	err := l.split(files, yield)
-	filling.err = err // of the last batch, which is known only now
+	err := l.split(files, yield) // which replaces filling
+	filling.err = err
 	_ = p.send(ctx, filling) // it fails only when ctx has ended, which emit reports
 }
 

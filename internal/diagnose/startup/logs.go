@@ -71,8 +71,10 @@ func ParseLogs(name, text string) []Log {
 // mayBeFailure spares the expressions nearly every line of a long log.
 func mayBeFailure(line string) bool {
 	lower := strings.ToLower(line)
-	return slices.ContainsFunc([]string{"permi", "read-only", "could not", "cannot", "can't", "fail", "non-root", "runasnonroot", "keycreate", "no user", "privileges", "has group",
-		"denied", "no usable", "unable", "not writable", "uid not found"},
+	return slices.ContainsFunc([]string{
+		"permi", "read-only", "could not", "cannot", "can't", "fail", "non-root", "runasnonroot", "keycreate", "no user", "privileges", "has group",
+		"denied", "no usable", "unable", "not writable", "uid not found",
+	},
 		func(word string) bool { return strings.Contains(lower, word) })
 }
 

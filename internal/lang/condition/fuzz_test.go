@@ -35,8 +35,13 @@ func FuzzOperators(f *testing.F) {
 			}
 		}
 		for _, pair := range [][2]string{
-			{"Equals", "NotEquals"}, {"AnyIn", "AllNotIn"}, {"AllIn", "AnyNotIn"}, {"In", "NotIn"},
-			{"LessThan", "GreaterThanOrEquals"}, {"GreaterThan", "LessThanOrEquals"}, {"DurationLessThan", "DurationGreaterThanOrEquals"},
+			{"Equals", "NotEquals"},
+			{"AnyIn", "AllNotIn"},
+			{"AllIn", "AnyNotIn"},
+			{"In", "NotIn"},
+			{"LessThan", "GreaterThanOrEquals"},
+			{"GreaterThan", "LessThanOrEquals"},
+			{"DurationLessThan", "DurationGreaterThanOrEquals"},
 		} {
 			if holds[pair[0]] && holds[pair[1]] {
 				t.Errorf("%s is both %s and %s %s", key, pair[0], pair[1], wanted)
