@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,8 @@ type Options struct {
 	// schemas of custom kinds; optional. Offline, Kyverno shows them other objects than the rest.
 	ForCEL lookup.Cluster
 	Limits budget.Limits // the zero value means budget.Default
+	// EndAtExcess runs no more policies once one is past its budget, for a caller that then gives up.
+	EndAtExcess bool
 	// Select leaves out the rules that it refuses. Without it, Admission mode runs the policies
 	// that are for admission, Background mode those for background scans, and Offline mode all.
 	Select func(*rule.Policy, *rule.Info) bool
@@ -34,6 +37,7 @@ type Run struct {
 	plan       *plan
 	evaluation rule.Evaluation
 	budget     budget.Budget
+	ended      bool
 }
 
 // Start begins to judge a request.
@@ -91,7 +95,7 @@ func (r *Run) run(s *stage) {
 	e := &r.evaluation
 	always, called := s.steps, s.calledFor(e.Request, 0)
 	e.Results = slices.Grow(e.Results, s.rules+len(called))
-	for len(always)+len(called) > 0 {
+	for len(always)+len(called) > 0 && !r.ended {
 		var step *policyStep
 		if len(called) == 0 || len(always) > 0 && always[0].order < called[0].order {
 			step, always = &always[0], always[1:]
@@ -145,6 +149,7 @@ func (r *Run) runPolicy(step *policyStep) {
 		before := len(e.Results)
 		e.Rule, e.Exceptions = one.info, one.exceptions
 		evaluate(one.rule, e)
+		r.ended = r.ended || r.options.EndAtExcess && r.budget.Err() != nil && slices.ContainsFunc(e.Results[before:], isExcess)
 		if step.policy.FirstOnly && slices.ContainsFunc(e.Results[before:], isVerdict) {
 			return
 		}
@@ -163,6 +168,8 @@ func (r *Run) selects(policy *rule.Policy, info *rule.Info) bool {
 		return true
 	}
 }
+
+func isExcess(answer result.Result) bool { return errors.Is(answer.Err, budget.ErrExceeded) }
 
 func isVerdict(answer result.Result) bool {
 	return answer.Outcome == result.Pass || answer.Outcome == result.Fail

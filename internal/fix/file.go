@@ -3,6 +3,7 @@ package fix
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"runtime"
@@ -103,9 +104,24 @@ func plan(path string, mend func(*value.Value) (Mended, error)) (*File, error) {
 	return file, file.verify(wanted)
 }
 
+// check streams a large file once, so that one past a limit is refused before it is held whole.
+func check(path string) error {
+	const large = 16 << 20
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return diag.Errorf(diag.InFile(path), "only a regular file can be fixed")
+	case info.Size() > large:
+		return manifest.Stream(context.Background(), new(manifest.Loader), []string{path}, (*value.Value).Kind, func(value.Kind) error { return nil })
+	default:
+		return nil
+	}
+}
+
 func read(path string) (*File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, diag.Errorf(diag.InFile(path), "only a regular file can be fixed")
+	if err := check(path); err != nil {
+		return nil, err
 	}
 	stored, err := os.ReadFile(path)
 	if err != nil {

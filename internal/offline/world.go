@@ -101,7 +101,7 @@ func (w *World) JudgePayload(ctx context.Context, policies *engine.Engine, name 
 
 func (w *World) judge(ctx context.Context, policies *engine.Engine, request *kube.Request, operation kube.Operation) *result.Judgement {
 	judged := &result.Judgement{Ref: kube.RefOf(request.Subject()), Object: request.Subject()}
-	options := &engine.Options{Settings: rule.Settings{Mode: rule.Offline, Detail: w.Detail}, Sources: w.Sources, ForCEL: w.ForCEL}
+	options := &engine.Options{Settings: rule.Settings{Mode: rule.Offline, Detail: w.Detail}, Sources: w.Sources, ForCEL: w.ForCEL, EndAtExcess: true}
 	if w.Values.setsVariables() {
 		options.Values = forOperation{w.Values, operation}
 	}

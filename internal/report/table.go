@@ -10,10 +10,14 @@ import (
 	"github.com/usher/usher/internal/result"
 )
 
-// Table writes one row a result. It holds them until the end, to align the columns.
+// rowsPerPage bounds the rows that are held to align their columns.
+const rowsPerPage = 10_000
+
+// Table writes one row a result, a page at a time.
 type Table struct {
 	Messages bool
 	rows     [][]string
+	written  int
 }
 
 // Prepare renders one object's rows.
@@ -27,11 +31,23 @@ func (t *Table) Prepare(judged *result.Judgement) func(*bufio.Writer) {
 		}
 		rows = append(rows, row)
 	}
-	return func(*bufio.Writer) { t.rows = append(t.rows, rows...) }
+	return func(out *bufio.Writer) {
+		if len(t.rows) >= rowsPerPage {
+			_ = t.writePage(out) // out keeps its error
+		}
+		t.rows = append(t.rows, rows...)
+	}
 }
 
-// Finish writes the table and the summary.
+// Finish writes the last page and the summary.
 func (t *Table) Finish(out *bufio.Writer, summary *Summary) error {
+	if err := t.writePage(out); err != nil {
+		return err
+	}
+	return Text{}.Finish(out, summary)
+}
+
+func (t *Table) writePage(out *bufio.Writer) error {
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	heading := "ID\tPOLICY\tRULE\tRESOURCE\tRESULT"
 	if t.Messages {
@@ -39,14 +55,12 @@ func (t *Table) Finish(out *bufio.Writer, summary *Summary) error {
 	}
 	fmt.Fprintln(columns, heading)
 	for i, row := range t.rows {
-		fmt.Fprint(columns, i+1)
+		fmt.Fprint(columns, t.written+i+1)
 		for _, cell := range row {
 			fmt.Fprint(columns, "\t", strings.ReplaceAll(diag.OneLine(cell), "\t", " "))
 		}
 		fmt.Fprintln(columns)
 	}
-	if err := columns.Flush(); err != nil {
-		return err
-	}
-	return Text{}.Finish(out, summary)
+	t.rows, t.written = nil, t.written+len(t.rows)
+	return columns.Flush()
 }

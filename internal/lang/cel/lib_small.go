@@ -84,7 +84,7 @@ func parseServiceAccount(args arguments) ref.Val {
 	))
 }
 
-// longestRandom bounds one random text. The meter charges for it afterwards.
+// longestRandom bounds one random text.
 const longestRandom = 1 << 20
 
 func random(args arguments) ref.Val {

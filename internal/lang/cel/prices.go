@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/budget"
 	"github.com/usher/usher/internal/lang/amount"
 	"github.com/usher/usher/internal/lang/cost"
+	"github.com/usher/usher/internal/lang/randomtext"
 )
 
 // What the parts of a value take in memory.
@@ -52,6 +53,8 @@ func priceOf(function string) price {
 		return priceReplace
 	case "regex.replace":
 		return priceRegexReplace
+	case "random":
+		return priceRandom
 	case "join":
 		return priceJoin
 	default:
@@ -91,6 +94,17 @@ func priceQuantity(args []ref.Val, spending *budget.Budget) error {
 	text, _ := args[0].(types.String)
 	digits := amount.Digits(string(text))
 	return spending.Step(cost.Product(digits, digits) / 128)
+}
+
+// priceRandom counts the steps that write nothing too, as in (){1000}.
+func priceRandom(args []ref.Val, spending *budget.Budget) error {
+	for _, arg := range args {
+		text, _ := arg.(types.String)
+		if pattern, err := randomtext.Compile(string(text)); err == nil {
+			return spending.Step(len(text) + pattern.MostSteps(longestRandom))
+		}
+	}
+	return nil
 }
 
 // pricePairs compares each item of one list with the whole of the other.

@@ -62,7 +62,8 @@ func (g *generator) write(part *syntax.Regexp) error {
 		return g.write(part.Sub[g.random.IntN(len(part.Sub))])
 	}
 	// What is left is a sequence, taken some number of times. That of an anchor is empty.
-	for range g.repeats(part) {
+	least, most := repeatRange(part)
+	for range least + g.random.IntN(most-least+1) {
 		for _, inner := range part.Sub {
 			if err := g.write(inner); err != nil {
 				return err
@@ -74,8 +75,8 @@ func (g *generator) write(part *syntax.Regexp) error {
 
 var errMatchesNothing = errors.New("the pattern matches nothing")
 
-func (g *generator) repeats(part *syntax.Regexp) int {
-	least, most := 1, 1
+func repeatRange(part *syntax.Regexp) (least, most int) {
+	least, most = 1, 1
 	switch part.Op {
 	case syntax.OpQuest:
 		least = 0
@@ -89,7 +90,7 @@ func (g *generator) repeats(part *syntax.Regexp) int {
 	if most < 0 {
 		most = least + mostExtraRepeats
 	}
-	return least + g.random.IntN(most-least+1)
+	return least, most
 }
 
 // pick takes one character from a class, given as the ends of its ranges. A negated class holds
@@ -130,4 +131,16 @@ func (g *generator) emit(text string) error {
 	}
 	g.text.WriteString(text)
 	return nil
+}
+
+// MostSteps is the most that Generate can spend, or the limit if that is less.
+func (p Pattern) MostSteps(limit int) int { return mostSteps(p.root, limit) }
+
+func mostSteps(part *syntax.Regexp, limit int) int {
+	once := 0
+	for _, inner := range part.Sub {
+		once = min(once+mostSteps(inner, limit), limit)
+	}
+	_, most := repeatRange(part)
+	return min(1+len(part.Rune)/16+most*once, limit)
 }

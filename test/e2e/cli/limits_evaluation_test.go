@@ -67,7 +67,7 @@ func excessiveEvaluations() (all []excess) {
 	query("keys", slow, "object_from_lists(TEXT MANY, `[]`)")
 	query("regex", slow, "(TEXT MANY)[].regex_match('(a|aa|[ab]){40}c', @)")
 	query("glob", slow, "(TEXT MANY)[].pattern_match('*"+strings.Repeat("a?", 50)+"b*', @)")
-	query("arithmetic", slow, "sum('1e999' MANY | [@, ['1n']][])")
+	query("arithmetic", slow, "('1e999' MANY)[].add(@, '1n')")
 	query("long expression", slow, "(LIST[0] MANY)[?"+strings.Repeat("!@ || ", 3000)+"a]")
 
 	chain := "{name: v0, variable: {value: x}}"
