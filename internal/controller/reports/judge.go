@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/time/rate"
+
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/controller/events"
 	"github.com/usher/usher/internal/controller/survey"
@@ -27,7 +29,7 @@ func (s *scanner) recheck(ctx context.Context, object survey.Object) error {
 	case stored == nil:
 		_, err = s.revise(ctx, known, object, revision{replaces: func(author) bool { return true }})
 	default:
-		err = s.judge(ctx, object, stored)
+		err = s.judge(ctx, object, stored, nil)
 	}
 	return err
 }
@@ -45,13 +47,20 @@ func (s *scanner) asScanned(resource kube.Resource) kube.Resource {
 	return resource
 }
 
-func (s *scanner) judge(ctx context.Context, object survey.Object, stored *value.Value) error {
+// judge waits for its turn, if there is a pace, before it changes the report.
+func (s *scanner) judge(ctx context.Context, object survey.Object, stored *value.Value, pace *rate.Limiter) error {
 	known := s.roster()
 	results := s.evaluate(ctx, known.set.Engine, object.Resource, stored)
 	if ctx.Err() != nil {
 		return ctx.Err() // the results are those of lookups that were cut short
 	}
-	added, err := s.revise(ctx, known, object, revision{entries: s.entriesOf(results), replaces: func(name author) bool { return known.authors[name] }})
+	change := revision{entries: s.entriesOf(results), replaces: func(name author) bool { return known.authors[name] }}
+	if pace != nil && s.expectation(object.UID) != digestOf(change.entries) {
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	added, err := s.revise(ctx, known, object, change)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/usher/usher/internal/cluster"
 	"github.com/usher/usher/internal/controller/loop"
@@ -22,6 +23,8 @@ import (
 const (
 	// Few workers leave the processors, and the API server, to admission.
 	scanWorkers, changeWorkers = 2, 2
+	// scanWritesPerSecond does the same when every report is new. Changes to objects are not held up.
+	scanWritesPerSecond = 40
 	// settling lets policies that are applied together be scanned for together.
 	settling = 500 * time.Millisecond
 )
@@ -185,13 +188,13 @@ func (s *scanner) scan(ctx context.Context, resources []kube.Resource) error {
 	workers.SetLimit(scanWorkers)
 	var faults []error
 	var failed atomic.Int64
-	started, seen := time.Now(), map[string]bool{}
+	started, seen, pace := time.Now(), map[string]bool{}, rate.NewLimiter(scanWritesPerSecond, 1)
 	for _, resource := range resources {
 		faults = append(faults, s.host.Client.Each(ctx, survey.Scope{Resource: resource}.Collection(), func(stored *value.Value) error {
 			object := survey.Identify(resource, stored)
 			seen[object.UID] = true
 			workers.Go(func() error {
-				if s.judge(ctx, object, stored) != nil {
+				if s.judge(ctx, object, stored, pace) != nil {
 					failed.Add(1)
 					s.changed.Add(object, 0)
 				}
